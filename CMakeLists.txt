@@ -1,0 +1,97 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+
+file(STRINGS include/cumat/version.h version_lines REGEX "^#define CUMAT_VERSION_[A-Z]+ [0-9]+$")
+string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
+list(JOIN version "." version)
+project(cumat VERSION ${version} LANGUAGES C)
+
+set(CUMAT_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set_property(CACHE CUMAT_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(CUMAT_CBLAS "Use OpenBLAS for the CPU's GEMM if it is there" ON)
+option(CUMAT_PROGRAMS "Build the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CUMAT_TESTS "Build the tests, which need Check" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/CumatCuda.cmake)
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+if(CUMAT_CBLAS AND PkgConfig_FOUND)
+    pkg_check_modules(openblas IMPORTED_TARGET openblas)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE>)
+# Contraction is off so that the source alone decides which multiply-adds are fused.
+add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wformat=2;-Wmissing-prototypes;-ffp-contract=off>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--threads=0;-Xcompiler=-Wall,-ffp-contract=off>")
+
+add_library(cumat SHARED
+    src/core/check.c
+    src/core/context.c
+    src/core/devices.c
+    src/core/error.c
+    src/core/list_overlap.c
+    src/core/log.c
+    src/core/matrix.c
+    src/core/names.c
+    src/core/overlap.c
+    src/core/storage.c
+    src/ops/elementwise.c
+    src/ops/gemm.c
+    src/ops/gemm_list.c
+    src/ops/transfer.c
+    src/cpu/backend.c
+    src/cpu/cblas_gemm.c
+    src/cpu/elementwise.c
+    src/cpu/gemm.c)
+add_library(cumat::cumat ALIAS cumat)
+target_include_directories(cumat PUBLIC include PRIVATE src)
+target_compile_options(cumat PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition>)
+target_link_libraries(cumat PRIVATE m Threads::Threads)
+target_link_options(cumat PRIVATE
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" LINKER:-Bsymbolic-functions)
+set_target_properties(cumat PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    LINK_DEPENDS "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+
+if(TARGET PkgConfig::openblas)
+    target_compile_definitions(cumat PRIVATE CUMAT_WITH_CBLAS)
+    target_link_libraries(cumat PRIVATE PkgConfig::openblas)
+endif()
+
+if(CUMAT_WITH_CUDA)
+    target_sources(cumat PRIVATE
+        src/cuda/backend.c
+        src/cuda/blas.c
+        src/cuda/elementwise.c
+        src/cuda/gemm.c
+        src/cuda/gemm_list.c
+        src/cuda/memory.c
+        src/cuda/stream.c
+        src/cuda/transfer.c
+        kernels/elementwise.cu
+        kernels/small_gemm.cu)
+    target_compile_definitions(cumat PRIVATE CUMAT_WITH_CUDA)
+    target_include_directories(cumat PRIVATE kernels)
+    target_link_libraries(cumat PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+    # The run path is where dlopen finds the toolkit's cuBLAS.
+    set_target_properties(cumat PROPERTIES CUDA_RUNTIME_LIBRARY Static BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+endif()
+
+if(CUMAT_PROGRAMS)
+    add_subdirectory(bench)
+    add_subdirectory(examples)
+endif()
+if(CUMAT_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

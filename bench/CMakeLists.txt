@@ -1,0 +1,13 @@
+add_executable(cumat-bench batched.c data.c gemm_case.c main.c measure.c overhead.c platform_cpu.c report.c)
+target_link_libraries(cumat-bench PRIVATE cumat::cumat m)
+
+if(TARGET PkgConfig::openblas)
+    target_compile_definitions(cumat-bench PRIVATE CUMAT_WITH_CBLAS)
+    target_link_libraries(cumat-bench PRIVATE PkgConfig::openblas)
+endif()
+
+if(CUMAT_WITH_CUDA)
+    target_sources(cumat-bench PRIVATE platform_cuda.cu)
+    target_compile_definitions(cumat-bench PRIVATE CUMAT_WITH_CUDA)
+    target_link_libraries(cumat-bench PRIVATE CUDA::cublas CUDA::cudart_static)
+endif()

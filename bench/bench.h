@@ -1,0 +1,87 @@
+/* What the benchmark's operations share: the options, the timer and the report. */
+#pragma once
+
+#include <cumat/cumat.h>
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+
+typedef struct {
+    const char *device;
+    cumat_route route;
+    bool f32, f64;
+    bool full, tsv;
+    int64_t m, n, k, batch; /* The user's own shape, if m is not 0. A batch of 0 is for us to choose. */
+    cumat_op op_a, op_b;
+} options;
+
+/* Something to time. */
+typedef struct {
+    void (*run)(void *argument);
+    void *argument;
+} task;
+
+typedef struct platform platform;
+
+typedef struct {
+    options chosen;
+    cumat_context *context;
+    cumat_device_info card;
+    const platform *on;
+    double bytes_per_us;   /* The copy rate, reads and writes both counted. */
+    double flops_per_us[2]; /* The vendor's rate on a large GEMM, by cumat_type. */
+} session;
+
+/* Prints the message and exits. */
+__attribute__((format(printf, 1, 2), noreturn)) void die(const char *format, ...);
+void must(cumat_status status);
+void *allocate(int64_t count, size_t size);
+
+/* measure.c */
+
+double now_us(void);
+double median(double *values, int count);
+
+/* The median time of the task in microseconds, each run starting with a cold cache. */
+double measure(const session *s, task work);
+
+void measure_ceilings(session *s);
+
+/* The larger of the time to move the bytes once and the time to do the arithmetic. */
+double floor_us(const session *s, cumat_type type, double bytes, double flops);
+
+/* data.c */
+
+/* One row of values that are uniform in (-1, 1) and never 0. The same for every run. */
+cumat_matrix *random_row(const session *s, cumat_type type, int64_t length);
+cumat_matrix *packed_view(cumat_matrix *parent, int64_t offset, int64_t count, int64_t rows, int64_t cols);
+
+/* The matrix's elements, packed and as doubles. The caller frees them. */
+double *read_values(const cumat_matrix *matrix);
+
+/* report.c */
+
+enum { MAX_CONTENDERS = 8 };
+
+/* One shape's times. `who` names the columns, and a time of 0 means not measured. */
+typedef struct {
+    const char *op;
+    const char *const *who;
+    char shape[96];
+    double floor;
+    double us[MAX_CONTENDERS];
+} result;
+
+void report_card(const session *s);
+void report_ceiling(const session *s, const char *what, const char *unit, double value);
+void report_heading(const session *s, const char *title, const char *const *who);
+void report_result(const session *s, const result *r);
+
+/* The operations. */
+
+void bench_batched(const session *s);
+void bench_sweep(const session *s);
+void bench_overhead(const session *s);

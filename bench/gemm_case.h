@@ -1,0 +1,28 @@
+/* One batch of products, ready for libcumat and for the peers. */
+#pragma once
+
+#include "platform.h"
+
+typedef struct {
+    int64_t m, n, k, batch;
+    cumat_op op_a, op_b;
+} gemm_size;
+
+typedef struct {
+    peer_gemm raw; /* First, so that a peer can take the case as its argument. */
+    cumat_matrix *a, *b, *c;
+    cumat_matrix *table;
+    cumat_gemm_list *list;
+    char name[96];
+} gemm_case;
+
+gemm_case gemm_case_new(const session *s, cumat_type type, gemm_size size);
+void gemm_case_free(gemm_case *g);
+
+/* These fill raw.table and list. Both take the items in order but for the first two, which keeps libcumat from noticing
+ * that they are evenly spaced and doing without its table. */
+void add_pointer_table(const session *s, gemm_case *g);
+void add_prepared_list(gemm_case *g);
+
+/* Runs the task on a poisoned output, and exits unless a sample of the items is right. */
+void verify(gemm_case *g, const char *who, void (*run)(void *gemm_case));

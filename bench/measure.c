@@ -1,0 +1,85 @@
+#include "platform.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { MAX_RUNS = 21, MIN_RUNS = 3 };
+
+/* A slow task stops after this long, once it has MIN_RUNS. A single run of over a second is steady enough alone. */
+static const double patience_us = 5e4;
+static const double long_run_us = 1e6;
+
+double now_us(void)
+{
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return 1e6 * (double)t.tv_sec + 1e-3 * (double)t.tv_nsec;
+}
+
+static int ascending(const void *x, const void *y)
+{
+    return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
+}
+
+double median(double *values, int count)
+{
+    qsort(values, (size_t)count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+double measure(const session *s, task work)
+{
+    double times[MAX_RUNS];
+    double total = 0;
+    int runs = 0;
+    while (runs < MAX_RUNS && total < (runs < MIN_RUNS ? long_run_us : patience_us)) {
+        times[runs] = s->on->time_once(work);
+        total += times[runs++];
+    }
+    return median(times, runs);
+}
+
+static double measure_warm(const session *s, task work)
+{
+    work.run(work.argument);
+    return measure(s, work);
+}
+
+static void measure_gemm_rate(session *s, cumat_type type)
+{
+    if (!s->on->looped) {
+        s->flops_per_us[type] = INFINITY;
+        return;
+    }
+    int64_t size = s->on->is_gpu ? 8192 : 1024;
+    cumat_matrix *data = random_row(s, type, 3 * size * size);
+    char *first = cumat_matrix_data(data);
+    int64_t bytes = size * size * cumat_type_size(type);
+    peer_gemm p = {type, CUMAT_NO_TRANS, CUMAT_NO_TRANS, size, size, size, 1, first, first + bytes, first + 2 * bytes, NULL};
+    s->flops_per_us[type] = 2 * pow((double)size, 3) / measure_warm(s, (task){s->on->looped, &p});
+    cumat_matrix_destroy(data);
+    char what[32];
+    snprintf(what, sizeof what, "%cgemm %" PRId64, type == CUMAT_F32 ? 's' : 'd', size);
+    report_ceiling(s, what, "TFLOP/s", s->flops_per_us[type] / 1e6);
+}
+
+void measure_ceilings(session *s)
+{
+    size_t bytes = s->on->is_gpu ? 1 << 30 : 1 << 27;
+    cumat_matrix *data = random_row(s, CUMAT_F32, (int64_t)(2 * bytes / sizeof(float)));
+    peer_copy p = {cumat_matrix_data(data), (char *)cumat_matrix_data(data) + bytes, bytes};
+    s->bytes_per_us = 2 * (double)bytes / measure_warm(s, (task){s->on->copy, &p});
+    cumat_matrix_destroy(data);
+    report_ceiling(s, "copy", "GB/s", s->bytes_per_us / 1e3);
+    if (s->chosen.f32)
+        measure_gemm_rate(s, CUMAT_F32);
+    if (s->chosen.f64)
+        measure_gemm_rate(s, CUMAT_F64);
+}
+
+double floor_us(const session *s, cumat_type type, double bytes, double flops)
+{
+    return fmax(bytes / s->bytes_per_us, flops / s->flops_per_us[type]);
+}

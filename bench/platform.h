@@ -1,0 +1,49 @@
+/* How a kind of device is timed, and the peers that it offers. */
+#pragma once
+
+#include "bench.h"
+
+/* A packed, row-major batch of products with alpha 1 and beta 0, as raw pointers. */
+typedef struct {
+    cumat_type type;
+    cumat_op op_a, op_b;
+    int64_t m, n, k, batch;
+    void *a, *b, *c;
+    void *const *table; /* On the device: every item's a, then every b, then every c. */
+} peer_gemm;
+
+static inline int lda_of(const peer_gemm *p)
+{
+    return (int)(p->op_a == CUMAT_TRANS ? p->m : p->k);
+}
+
+static inline int ldb_of(const peer_gemm *p)
+{
+    return (int)(p->op_b == CUMAT_TRANS ? p->k : p->n);
+}
+
+typedef struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+} peer_copy;
+
+struct platform {
+    bool is_gpu;
+    const char *toolkit;
+
+    /* Optional. */
+    void (*open)(cumat_context *context);
+    void (*close)(void);
+
+    /* Empties the cache, then times one run, in microseconds. */
+    double (*time_once)(task work);
+
+    /* Tasks on a peer_copy and on a peer_gemm. NULL where the platform has none. */
+    void (*copy)(void *copy);
+    void (*looped)(void *gemm);
+    void (*strided)(void *gemm);
+    void (*pointers)(void *gemm);
+};
+
+extern const platform cpu_platform, cuda_platform;

@@ -1,0 +1,86 @@
+/* Contexts: a device, a stream of queued work and a memory pool. */
+#ifndef CUMAT_CONTEXT_H_INCLUDED
+#define CUMAT_CONTEXT_H_INCLUDED
+
+#include <cumat/status.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** One thread computes on a context at a time. Different contexts are independent. */
+typedef struct cumat_context cumat_context;
+
+typedef enum {
+    CUMAT_MATH_DEFAULT = 0, /**< Full precision: f32 means f32. */
+    CUMAT_MATH_TF32 = 1,    /**< f32 products on a GPU may round their inputs to TF32 and use tensor cores. */
+    CUMAT_MATH_PORTABLE = 2 /**< Reserved: refused with CUMAT_UNSUPPORTED. */
+} cumat_math;
+
+typedef enum {
+    CUMAT_ROUTE_AUTO = 0,  /**< The fastest repeatable path, chosen from the shapes and never by timing. */
+    CUMAT_ROUTE_OWN = 1,   /**< The hand-written kernel wherever there is one. */
+    CUMAT_ROUTE_VENDOR = 2 /**< cuBLAS, or CBLAS on the CPU, wherever it has the call. */
+} cumat_route;
+
+typedef struct {
+    char device[16];        /**< "cpu" or "cuda:N", as cumat_context_create takes it. */
+    char model[256];        /**< Such as "NVIDIA H100 80GB HBM3". */
+    int64_t memory_bytes;   /**< All the memory that the device has. */
+    int processors;         /**< Multiprocessors of a GPU, or the CPU's online cores. */
+    int compute_capability; /**< 10 * major + minor, or 0 for the CPU. */
+} cumat_device_info;
+
+/** In bytes of the device's memory. Wrapped memory is not counted. */
+typedef struct {
+    int64_t in_use;   /**< Live matrices and lists, scratch, and the cuBLAS workspace once there is one. */
+    int64_t peak;     /**< The most that was in use since creation or cumat_context_reset_peak. */
+    int64_t reserved; /**< What the pool holds, in use or not. */
+} cumat_memory_usage;
+
+/** The number of CUDA GPUs: 0 without a driver, or in a build for the CPU alone. This initialises CUDA. */
+int cumat_gpu_count(void);
+
+/** `device` is "cpu", "cuda", "cuda:N", or NULL for $CUMAT_DEVICE, else the first GPU, else the CPU.
+ *  A GPU that is named but absent gives CUMAT_NO_DEVICE. A GPU context starts on a non-blocking stream of its own. */
+cumat_status cumat_context_create(cumat_context **out, const char *device);
+
+/** Gives up the caller's reference. The context goes, after waiting for its queued work, once its matrices and lists
+ *  have gone too. Safe from any thread. NULL does nothing. */
+void cumat_context_destroy(cumat_context *context);
+
+cumat_status cumat_context_set_math(cumat_context *context, cumat_math math);
+cumat_math cumat_context_math(const cumat_context *context);
+
+cumat_status cumat_context_set_route(cumat_context *context, cumat_route route);
+cumat_route cumat_context_route(const cumat_context *context);
+
+/** `stream` is a cudaStream_t of the context's GPU; NULL is CUDA's default stream, and all that a CPU context takes.
+ *  Later work is ordered after the work queued so far. The stream must exist whenever a call other than a destruction
+ *  is made with it current, the call that replaces it included. A stream that is being captured can be replaced only
+ *  by another in the same capture. */
+cumat_status cumat_context_set_stream(cumat_context *context, void *stream);
+
+/** The current cudaStream_t, or NULL on the CPU. The context's own stream lasts as long as the context, so it can be
+ *  read first and set again later. */
+void *cumat_context_stream(const cumat_context *context);
+
+/** Waits for all queued work, and reports a fault in it. */
+cumat_status cumat_synchronize(cumat_context *context);
+
+cumat_status cumat_context_describe(const cumat_context *context, cumat_device_info *out);
+
+cumat_status cumat_context_memory(cumat_context *context, cumat_memory_usage *out);
+
+/** Lowers the recorded peak to what is in use now. */
+cumat_status cumat_context_reset_peak(cumat_context *context);
+
+/** Synchronises, then returns the pool's unused memory to the system. */
+cumat_status cumat_context_trim(cumat_context *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

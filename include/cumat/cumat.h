@@ -1,0 +1,16 @@
+/* libcumat: fast, reproducible matrix operations on CUDA GPUs and on the CPU.
+ *
+ * This header gathers the whole API. docs/guide.md gives the rules that every call follows. */
+#ifndef CUMAT_CUMAT_H_INCLUDED
+#define CUMAT_CUMAT_H_INCLUDED
+
+#include <cumat/context.h>
+#include <cumat/elementwise.h>
+#include <cumat/gemm.h>
+#include <cumat/matrix.h>
+#include <cumat/status.h>
+#include <cumat/transfer.h>
+#include <cumat/types.h>
+#include <cumat/version.h>
+
+#endif

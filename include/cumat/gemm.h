@@ -1,0 +1,45 @@
+/* Matrix products: single, over a strided batch, and over a list. */
+#ifndef CUMAT_GEMM_H_INCLUDED
+#define CUMAT_GEMM_H_INCLUDED
+
+#include <cumat/matrix.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** c = alpha * op(a) * op(b) + beta * c, for operands of count 1, one context and one floating type.
+ *
+ *  `alpha` and `beta` are rounded to that type. If `beta` is 0, `c` is not read. If `alpha` is 0, or op(a) has no
+ *  columns, `a` and `b` are not read and the result is beta * c. Inputs may overlap; `c` may overlap nothing. */
+cumat_status cumat_gemm(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,
+                        double beta, cumat_matrix *c);
+
+/** The same for each matrix of a batch. An input of count 1, or of batch stride 0, serves every item. */
+cumat_status cumat_gemm_strided_batched(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b,
+                                        cumat_op op_b, double beta, cumat_matrix *c);
+
+/** The same for lists of `count` matrices or views, each of count 1. Shapes and strides may differ from item to item,
+ *  and an input may appear many times. No output may share an element with any other matrix of the three lists, which
+ *  disjoint column blocks of one matrix do not. The arrays are free for reuse on return. */
+cumat_status cumat_gemm_batched(int64_t count, double alpha, cumat_matrix *const *a, cumat_op op_a,
+                                cumat_matrix *const *b, cumat_op op_b, double beta, cumat_matrix *const *c);
+
+/** The operands of a cumat_gemm_batched call, checked once and with their table left on the device. */
+typedef struct cumat_gemm_list cumat_gemm_list;
+
+/** The list keeps the operands' memory and context alive, so their handles may be destroyed. */
+cumat_status cumat_gemm_list_create(cumat_gemm_list **out, int64_t count, cumat_matrix *const *a, cumat_op op_a,
+                                    cumat_matrix *const *b, cumat_op op_b, cumat_matrix *const *c);
+
+/** Does what cumat_gemm_batched would, on the operands' present values and with the context's present settings. */
+cumat_status cumat_gemm_list_run(double alpha, cumat_gemm_list *list, double beta);
+
+/** Safe from any thread, and while the list's work is queued. NULL does nothing. */
+void cumat_gemm_list_destroy(cumat_gemm_list *list);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,40 @@
+/* Moving elements: between matrices, contexts and the host. */
+#ifndef CUMAT_TRANSFER_H_INCLUDED
+#define CUMAT_TRANSFER_H_INCLUDED
+
+#include <cumat/matrix.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { CUMAT_READ = 1, CUMAT_WRITE = 2, CUMAT_READ_WRITE = 3 } cumat_access;
+
+/** `host` is packed row-major data of the matrix's type and `bytes` its exact size. It is free for reuse on return.
+ *  On a GPU the call waits only if more than the 8 MiB staging buffer holds is still on its way. */
+cumat_status cumat_matrix_upload(cumat_matrix *matrix, const void *host, int64_t bytes);
+
+/** Waits for the queued work, then writes the elements to `host`, packed. `bytes` is their exact size. */
+cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64_t bytes);
+
+/** c = op(a), item by item. An input of count 1 serves every item.
+ *
+ *  The types may differ. Conversion rounds to nearest, ties to even; an integer result saturates, and NaN gives 0.
+ *  The contexts may differ too: the copy then follows the work queued on both, and precedes their later work. */
+cumat_status cumat_copy(const cumat_matrix *a, cumat_op op_a, cumat_matrix *c);
+
+/** Sets `*host` to the elements in host memory, packed, until cumat_matrix_unmap.
+ *
+ *  Only the direction that `access` needs is copied: with CUMAT_WRITE every element must be written, and with
+ *  CUMAT_READ none may be. A packed matrix on the CPU is not copied at all. Meanwhile calls refuse this handle as an
+ *  operand, and its elements must not be used through another. Destroying it abandons the mapping. */
+cumat_status cumat_matrix_map(cumat_matrix *matrix, cumat_access access, void **host);
+
+/** Ends the mapping, and stores the elements if it was for writing. After a failure the matrix is still mapped. */
+cumat_status cumat_matrix_unmap(cumat_matrix *matrix);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

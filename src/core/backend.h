@@ -1,0 +1,76 @@
+/* The contract between the front end and a back end.
+ *
+ * The front end has checked every argument and settled the trivial cases: a back end sees no empty operand, no
+ * overlapping output and no product whose alpha is 0. An entry that fails returns through fail(). */
+#pragma once
+
+#include "core/product.h"
+#include "core/storage.h"
+
+#include <cumat/context.h>
+
+typedef struct backend backend;
+
+/* The state of a context that both ends read. A back end's own state starts with it. */
+struct device {
+    const backend *backend;
+    cumat_device_info info;
+    cumat_math math;
+    cumat_route route;
+    void *stream;
+    bool capturing; /* Set by enter(): work is being recorded into a graph instead of run. */
+    _Atomic int64_t bytes_in_use, peak_bytes;
+};
+
+/* Products of any shapes, none of them empty, with what the back end has prepared for them. */
+typedef struct {
+    gemm_form form;
+    int64_t count;
+    gemm_item *items;
+    struct gemm_plan *plan;
+} gemm_list;
+
+struct backend {
+    /* The device's memory is the host's, and its work is done when an entry returns. */
+    bool on_host;
+
+    cumat_status (*open)(device **out, int ordinal);
+
+    /* Any thread may call these three, without enter(). release() takes over a storage that nothing refers to any
+     * more, and ends it with storage_finish() once queued work is done with it. */
+    void (*close)(device *dev);
+    void (*release)(device *dev, storage *memory);
+    cumat_status (*check_address)(device *dev, const void *address);
+
+    /* Every entry below runs between enter() and leave(). */
+    cumat_status (*enter)(device *dev);
+    void (*leave)(device *dev);
+
+    cumat_status (*set_stream)(device *dev, void *stream);
+    cumat_status (*synchronize)(device *dev);
+
+    /* Sets memory->data to a block of memory->bytes bytes. */
+    cumat_status (*allocate)(device *dev, storage *memory, bool zeroed);
+    cumat_status (*reserved_bytes)(device *dev, int64_t *out);
+    cumat_status (*trim)(device *dev);
+
+    /* Only where on_host is false. fetch() copies from another device of the same back end, ordered on both. */
+    cumat_status (*upload)(device *dev, void *to, const void *host, int64_t bytes);
+    cumat_status (*download)(device *dev, void *host, const void *from, int64_t bytes);
+    cumat_status (*fetch)(device *dev, void *to, device *source, const void *from, int64_t bytes);
+
+    cumat_status (*copy)(device *dev, span a, cumat_op op_a, span c);
+    cumat_status (*fill)(device *dev, double value, span c);
+    cumat_status (*scale)(device *dev, double alpha, span c);
+
+    cumat_status (*gemm)(device *dev, const gemm_batch *p);
+
+    /* plan_gemm_list() may reorder the items. It does not use the form's scalars, which change from run to run.
+     * Any thread may call drop_gemm_plan(), without enter(). */
+    cumat_status (*plan_gemm_list)(device *dev, gemm_list *list);
+    cumat_status (*run_gemm_list)(device *dev, const gemm_list *list);
+    void (*drop_gemm_plan)(struct gemm_plan *plan);
+};
+
+/* Opens the device that cumat_context_create's argument names. */
+cumat_status open_device(device **out, const char *name);

@@ -1,0 +1,159 @@
+#include "core/context.h"
+
+#include "core/check.h"
+#include "core/error.h"
+#include "core/log.h"
+
+#include <stdlib.h>
+
+cumat_status enter(cumat_context *context)
+{
+    return context->dev->backend->enter(context->dev);
+}
+
+cumat_status leave(cumat_context *context, cumat_status status)
+{
+    context->dev->backend->leave(context->dev);
+    return status;
+}
+
+cumat_status check_not_capturing(const device *dev)
+{
+    if (dev->capturing)
+        return fail(CUMAT_UNSUPPORTED, "the stream is being captured into a graph, and this call cannot be part of one");
+    return CUMAT_OK;
+}
+
+cumat_status cumat_context_create(cumat_context **out, const char *device)
+{
+    begin_call(__func__);
+    TRY(check_not_null("out", out));
+    cumat_context *context = malloc(sizeof *context);
+    if (!context)
+        return out_of_host_memory();
+    *context = (cumat_context){.references = 1, .logging = log_is_requested()};
+    cumat_status status = open_device(&context->dev, device);
+    if (status != CUMAT_OK) {
+        free(context);
+        return status;
+    }
+    *out = context;
+    return CUMAT_OK;
+}
+
+cumat_context *context_retain(cumat_context *context)
+{
+    atomic_fetch_add_explicit(&context->references, 1, memory_order_relaxed);
+    return context;
+}
+
+void cumat_context_destroy(cumat_context *context)
+{
+    if (!context || atomic_fetch_sub_explicit(&context->references, 1, memory_order_acq_rel) > 1)
+        return;
+    context->dev->backend->close(context->dev);
+    free(context);
+}
+
+cumat_status cumat_context_set_math(cumat_context *context, cumat_math math)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    TRY(check_enumerator("math", math, CUMAT_MATH_DEFAULT, CUMAT_MATH_PORTABLE));
+    if (math == CUMAT_MATH_PORTABLE)
+        return fail(CUMAT_UNSUPPORTED, "math is CUMAT_MATH_PORTABLE, which this version does not have");
+    context->dev->math = math;
+    return CUMAT_OK;
+}
+
+cumat_math cumat_context_math(const cumat_context *context)
+{
+    return context ? context->dev->math : CUMAT_MATH_DEFAULT;
+}
+
+cumat_status cumat_context_set_route(cumat_context *context, cumat_route route)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    TRY(check_enumerator("route", route, CUMAT_ROUTE_AUTO, CUMAT_ROUTE_VENDOR));
+    context->dev->route = route;
+    return CUMAT_OK;
+}
+
+cumat_route cumat_context_route(const cumat_context *context)
+{
+    return context ? context->dev->route : CUMAT_ROUTE_AUTO;
+}
+
+cumat_status cumat_context_set_stream(cumat_context *context, void *stream)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    if (stream == context->dev->stream)
+        return CUMAT_OK;
+    TRY(enter(context));
+    return leave(context, context->dev->backend->set_stream(context->dev, stream));
+}
+
+void *cumat_context_stream(const cumat_context *context)
+{
+    return context ? context->dev->stream : NULL;
+}
+
+static cumat_status synchronize(device *dev)
+{
+    TRY(check_not_capturing(dev));
+    return dev->backend->synchronize(dev);
+}
+
+cumat_status cumat_synchronize(cumat_context *context)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    TRY(enter(context));
+    return leave(context, synchronize(context->dev));
+}
+
+cumat_status cumat_context_describe(const cumat_context *context, cumat_device_info *out)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    TRY(check_not_null("out", out));
+    *out = context->dev->info;
+    return CUMAT_OK;
+}
+
+cumat_status cumat_context_memory(cumat_context *context, cumat_memory_usage *out)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    TRY(check_not_null("out", out));
+    device *dev = context->dev;
+    int64_t reserved = 0;
+    TRY(enter(context));
+    TRY(leave(context, dev->backend->reserved_bytes(dev, &reserved)));
+    *out = (cumat_memory_usage){.in_use = dev->bytes_in_use, .peak = dev->peak_bytes, .reserved = reserved};
+    return CUMAT_OK;
+}
+
+cumat_status cumat_context_reset_peak(cumat_context *context)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    context->dev->peak_bytes = context->dev->bytes_in_use;
+    return CUMAT_OK;
+}
+
+static cumat_status trim(device *dev)
+{
+    TRY(synchronize(dev));
+    return dev->backend->trim(dev);
+}
+
+cumat_status cumat_context_trim(cumat_context *context)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    TRY(enter(context));
+    return leave(context, trim(context->dev));
+}

@@ -1,0 +1,24 @@
+/* The context handle, and the bracket around all work on its device. */
+#pragma once
+
+#include "core/backend.h"
+
+struct cumat_context {
+    _Atomic int64_t references; /* The caller's, and one for each matrix and list. */
+    device *dev;
+    bool logging;
+};
+
+cumat_context *context_retain(cumat_context *context);
+
+/* Makes the device ready for its back end's entries. A success is paired with leave(), which passes a status through:
+ *
+ *     TRY(enter(context));
+ *     return leave(context, work(context->dev));
+ */
+cumat_status enter(cumat_context *context);
+cumat_status leave(cumat_context *context, cumat_status status);
+
+/* Refuses on an entered device that is capturing: waiting would ruin the capture, and host memory that a graph reads
+ * would be read again at each replay. */
+cumat_status check_not_capturing(const device *dev);

@@ -1,0 +1,39 @@
+#include "core/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local const char *call = "";
+static _Thread_local char message[512];
+
+void begin_call(const char *name)
+{
+    call = name;
+}
+
+const char *current_call(void)
+{
+    return call;
+}
+
+void record_error(const char *format, ...)
+{
+    size_t used = (size_t)snprintf(message, sizeof message, "%s: ", call);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message + used, sizeof message - used, format, arguments);
+    va_end(arguments);
+}
+
+void blame_item(int64_t item)
+{
+    char cause[sizeof message];
+    snprintf(cause, sizeof cause, "%s", message + strlen(call) + strlen(": "));
+    record_error("item %" PRId64 ": %s", item, cause);
+}
+
+const char *cumat_last_error(void)
+{
+    return message;
+}

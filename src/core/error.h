@@ -1,0 +1,36 @@
+/* Failure: the calling thread's message, and the macros that pass a status up. */
+#pragma once
+
+#include <cumat/status.h>
+
+#include <inttypes.h>
+
+#define TRY(call) \
+    do { \
+        cumat_status status_ = (call); \
+        if (status_ != CUMAT_OK) \
+            return status_; \
+    } while (0)
+
+/* For a function that has a `status` variable and a `done` label. */
+#define TRY_OR_CLEAN_UP(call) \
+    do { \
+        status = (call); \
+        if (status != CUMAT_OK) \
+            goto done; \
+    } while (0)
+
+/* Records "<public call>: <message>" and yields `status`. A macro, so that analysers see which status that is. */
+#define fail(status, ...) (record_error(__VA_ARGS__), (status))
+
+#define out_of_host_memory() fail(CUMAT_OUT_OF_MEMORY, "out of host memory")
+
+/* The first line of every public call that can fail, with __func__. */
+void begin_call(const char *name);
+
+const char *current_call(void);
+
+__attribute__((format(printf, 1, 2), cold)) void record_error(const char *format, ...);
+
+/* Says which item of a list the failure just recorded was about. */
+void blame_item(int64_t item);

@@ -1,0 +1,56 @@
+/* Plain descriptors of matrix products. Compiled as C and as CUDA. */
+#pragma once
+
+#include "core/span.h"
+
+/* What all the products of one call share. The scalars are already rounded to `type`. */
+typedef struct {
+    cumat_type type;
+    cumat_op op_a, op_b;
+    double alpha, beta;
+} gemm_form;
+
+/* c[i] = alpha * op(a[i]) * op(b[i]) + beta * c[i] for each item of c. */
+typedef struct {
+    gemm_form form;
+    span a, b, c;
+} gemm_batch;
+
+/* op(a) is m x k and op(b) is k x n. The leading dimensions are the row strides of the operands as stored. */
+typedef struct {
+    int64_t m, n, k, lda, ldb, ldc;
+} gemm_shape;
+
+/* One product of a list. */
+typedef struct {
+    void *a, *b, *c;
+    gemm_shape shape;
+} gemm_item;
+
+static inline gemm_shape shape_of(const gemm_batch *p)
+{
+    gemm_shape shape = {p->c.rows,       p->c.cols,       op_cols(p->a, p->form.op_a),
+                        p->a.row_stride, p->b.row_stride, p->c.row_stride};
+    return shape;
+}
+
+static inline bool same_shape(const gemm_shape *x, const gemm_shape *y)
+{
+    return x->m == y->m && x->n == y->n && x->k == y->k && x->lda == y->lda && x->ldb == y->ldb && x->ldc == y->ldc;
+}
+
+/* The matrix x for which op(x) is rows x cols. */
+static inline span stored_operand(void *data, cumat_type type, cumat_op op, int64_t rows, int64_t cols, int64_t ld)
+{
+    span s = {data, type, 1, op == CUMAT_TRANS ? cols : rows, op == CUMAT_TRANS ? rows : cols, 0, ld};
+    return s;
+}
+
+static inline gemm_batch batch_of_one(gemm_form form, const gemm_item *item)
+{
+    const gemm_shape *s = &item->shape;
+    gemm_batch p = {form, stored_operand(item->a, form.type, form.op_a, s->m, s->k, s->lda),
+                    stored_operand(item->b, form.type, form.op_b, s->k, s->n, s->ldb),
+                    stored_operand(item->c, form.type, CUMAT_NO_TRANS, s->m, s->n, s->ldc)};
+    return p;
+}

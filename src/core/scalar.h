@@ -1,0 +1,84 @@
+/* The scalar formulas that both back ends compile, so that they agree bit for bit. Contraction is off in every
+ * translation unit: a multiply-add is fused only where it is written so. */
+#pragma once
+
+#include <math.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define SCALAR static inline __host__ __device__
+#else
+#define SCALAR static inline
+#endif
+
+/* Every conversion widens exactly, to a real (double) or an integer (int64_t), and then rounds once. */
+
+SCALAR float f32_from_real(double x)
+{
+    return (float)x;
+}
+
+SCALAR float f32_from_integer(int64_t x)
+{
+    return (float)x;
+}
+
+SCALAR double f64_from_real(double x)
+{
+    return x;
+}
+
+SCALAR double f64_from_integer(int64_t x)
+{
+    return (double)x;
+}
+
+SCALAR int64_t i64_from_real(double x)
+{
+    if (x >= 0x1p63)
+        return INT64_MAX;
+    if (x <= -0x1p63)
+        return INT64_MIN;
+    return isnan(x) ? 0 : (int64_t)rint(x);
+}
+
+SCALAR int64_t i64_from_integer(int64_t x)
+{
+    return x;
+}
+
+SCALAR int32_t i32_from_integer(int64_t x)
+{
+    if (x > INT32_MAX)
+        return INT32_MAX;
+    return x < INT32_MIN ? INT32_MIN : (int32_t)x;
+}
+
+SCALAR int32_t i32_from_real(double x)
+{
+    return i32_from_integer(i64_from_real(x));
+}
+
+/* One step of a sum of products. */
+
+SCALAR float f32_fma(float x, float y, float sum)
+{
+    return fmaf(x, y, sum);
+}
+
+SCALAR double f64_fma(double x, double y, double sum)
+{
+    return fma(x, y, sum);
+}
+
+/* The last step of a product: alpha * sum + beta * c. A caller whose beta is 0 passes 0 for c. */
+
+SCALAR float f32_blend(float alpha, float sum, float beta, float c)
+{
+    return fmaf(alpha, sum, beta * c);
+}
+
+SCALAR double f64_blend(double alpha, double sum, double beta, double c)
+{
+    return fma(alpha, sum, beta * c);
+}

@@ -1,0 +1,110 @@
+/* The plain descriptor that back ends and kernels get in place of a matrix handle. Compiled as C and as CUDA. */
+#pragma once
+
+#include <cumat/types.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A cumat_layout with its address and type. Strides that a layout ignores have fixed values here: a single row has
+ * row_stride == cols, and a single item has batch_stride == 0, so that it serves a batch of any length. */
+typedef struct {
+    void *data;
+    cumat_type type;
+    int64_t count, rows, cols, batch_stride, row_stride;
+} span;
+
+static inline int64_t min_i64(int64_t x, int64_t y)
+{
+    return x < y ? x : y;
+}
+
+static inline int64_t max_i64(int64_t x, int64_t y)
+{
+    return x > y ? x : y;
+}
+
+static inline int64_t ceil_div(int64_t x, int64_t y)
+{
+    return (x + y - 1) / y;
+}
+
+static inline bool is_floating(cumat_type type)
+{
+    return type != CUMAT_I32 && type != CUMAT_I64;
+}
+
+static inline span make_span(void *data, cumat_type type, cumat_layout layout)
+{
+    span s = {data, type, layout.count, layout.rows, layout.cols, 0, layout.cols};
+    if (s.count == 0 || s.rows == 0 || s.cols == 0)
+        return s;
+    if (s.count > 1)
+        s.batch_stride = layout.batch_stride;
+    if (s.rows > 1)
+        s.row_stride = layout.row_stride;
+    return s;
+}
+
+static inline cumat_layout packed_layout(int64_t count, int64_t rows, int64_t cols)
+{
+    cumat_layout layout = {count, rows, cols, rows * cols, cols};
+    return layout;
+}
+
+/* The shape and type of `s`, without gaps, at `data`. */
+static inline span packed_like(span s, void *data)
+{
+    return make_span(data, s.type, packed_layout(s.count, s.rows, s.cols));
+}
+
+static inline int64_t element_count(span s)
+{
+    return s.count * s.rows * s.cols;
+}
+
+static inline int64_t packed_bytes(span s)
+{
+    return element_count(s) * cumat_type_size(s.type);
+}
+
+static inline bool is_empty(span s)
+{
+    return element_count(s) == 0;
+}
+
+static inline bool is_packed(span s)
+{
+    return s.row_stride == s.cols && (s.count == 1 || s.batch_stride == s.rows * s.cols);
+}
+
+/* The elements from the first to the last, gaps included. */
+static inline int64_t extent_of(span s)
+{
+    return is_empty(s) ? 0 : (s.count - 1) * s.batch_stride + (s.rows - 1) * s.row_stride + s.cols;
+}
+
+static inline void *element_at(span s, int64_t item, int64_t row, int64_t col)
+{
+    return (char *)s.data + (item * s.batch_stride + row * s.row_stride + col) * cumat_type_size(s.type);
+}
+
+/* `count` items from `first` on. An input that serves every item stays a single one. */
+static inline span items_of(span s, int64_t first, int64_t count)
+{
+    s.data = element_at(s, first, 0, 0);
+    s.count = s.batch_stride == 0 ? 1 : count;
+    if (s.count == 1)
+        s.batch_stride = 0;
+    return s;
+}
+
+static inline int64_t op_rows(span s, cumat_op op)
+{
+    return op == CUMAT_TRANS ? s.cols : s.rows;
+}
+
+static inline int64_t op_cols(span s, cumat_op op)
+{
+    return op == CUMAT_TRANS ? s.rows : s.cols;
+}

@@ -1,0 +1,66 @@
+#include "core/storage.h"
+
+#include "core/backend.h"
+#include "core/error.h"
+
+#include <stdlib.h>
+
+cumat_status storage_wrap(storage **out, device *dev, void *data)
+{
+    storage *memory = malloc(sizeof *memory);
+    if (!memory)
+        return out_of_host_memory();
+    *memory = (storage){.references = 1, .dev = dev, .data = data};
+    *out = memory;
+    return CUMAT_OK;
+}
+
+cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool zeroed)
+{
+    storage *memory = NULL;
+    TRY(storage_wrap(&memory, dev, NULL));
+    memory->bytes = bytes;
+    cumat_status status = bytes > 0 ? dev->backend->allocate(dev, memory, zeroed) : CUMAT_OK;
+    if (status != CUMAT_OK) {
+        free(memory);
+        return status;
+    }
+    /* Only the computing thread allocates, so the peak has one writer. */
+    dev->peak_bytes = max_i64(dev->peak_bytes, atomic_fetch_add(&dev->bytes_in_use, bytes) + bytes);
+    storage_use(memory);
+    *out = memory;
+    return CUMAT_OK;
+}
+
+storage *storage_retain(storage *memory)
+{
+    atomic_fetch_add_explicit(&memory->references, 1, memory_order_relaxed);
+    return memory;
+}
+
+void storage_release(storage *memory)
+{
+    if (!memory || atomic_fetch_sub_explicit(&memory->references, 1, memory_order_acq_rel) > 1)
+        return;
+    device *dev = memory->dev;
+    if (memory->bytes == 0 && !memory->release) {
+        free(memory);
+        return;
+    }
+    if (!memory->in_graph)
+        atomic_fetch_sub(&dev->bytes_in_use, memory->bytes);
+    dev->backend->release(dev, memory);
+}
+
+void storage_use(storage *memory)
+{
+    if (memory->dev->capturing)
+        memory->in_graph = true;
+}
+
+void storage_finish(storage *memory)
+{
+    if (memory->release)
+        memory->release(memory->owner);
+    free(memory);
+}

@@ -1,0 +1,40 @@
+/* A counted reference to a block of device memory, the library's or the caller's. */
+#pragma once
+
+#include <cumat/matrix.h>
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef struct device device;
+
+/* A storage does not keep its device alive: whoever holds one holds the context too. */
+typedef struct storage {
+    _Atomic int64_t references;
+    device *dev;
+    void *data;
+    int64_t bytes;            /* Allocated by the back end. 0 for wrapped memory. */
+    cumat_release_fn release; /* Only for wrapped memory, and optional. */
+    void *owner;
+    bool in_graph; /* A captured graph may use the memory at any time, so it lasts as long as the context. */
+
+    /* The back end's, from release() on. */
+    struct storage *next;
+    void *fence;
+} storage;
+
+/* Needs the device entered. */
+cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool zeroed);
+
+cumat_status storage_wrap(storage **out, device *dev, void *data);
+
+storage *storage_retain(storage *memory);
+
+/* Safe from any thread, and while queued work uses the memory. NULL does nothing. */
+void storage_release(storage *memory);
+
+/* Notes that the entered device is about to queue work on the memory. */
+void storage_use(storage *memory);
+
+/* For back ends, once they have freed their block: hands wrapped memory back to its owner and frees the record. */
+void storage_finish(storage *memory);

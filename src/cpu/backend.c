@@ -1,0 +1,104 @@
+/* The CPU as a device: memory from the C library, and nothing ever queued. */
+#include "cpu/backend.h"
+
+#include "core/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static cumat_status cpu_open(device **out, int ordinal)
+{
+    (void)ordinal;
+    device *dev = malloc(sizeof *dev);
+    if (!dev)
+        return out_of_host_memory();
+    *dev = (device){.backend = &cpu_backend,
+                    .info = {.device = "cpu",
+                             .memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                             .processors = (int)sysconf(_SC_NPROCESSORS_ONLN)}};
+    struct utsname system = {0};
+    uname(&system);
+    snprintf(dev->info.model, sizeof dev->info.model, "%s CPU", system.machine);
+    *out = dev;
+    return CUMAT_OK;
+}
+
+static void cpu_close(device *dev)
+{
+    free(dev);
+}
+
+static cumat_status cpu_allocate(device *dev, storage *memory, bool zeroed)
+{
+    (void)dev;
+    memory->data = zeroed ? calloc((size_t)memory->bytes, 1) : malloc((size_t)memory->bytes);
+    if (!memory->data)
+        return fail(CUMAT_OUT_OF_MEMORY, "cannot allocate %" PRId64 " bytes on cpu", memory->bytes);
+    return CUMAT_OK;
+}
+
+static void cpu_release(device *dev, storage *memory)
+{
+    (void)dev;
+    if (memory->bytes > 0)
+        free(memory->data);
+    storage_finish(memory);
+}
+
+static cumat_status cpu_reserved_bytes(device *dev, int64_t *out)
+{
+    *out = dev->bytes_in_use;
+    return CUMAT_OK;
+}
+
+static cumat_status cpu_set_stream(device *dev, void *stream)
+{
+    (void)dev;
+    return fail(CUMAT_INVALID_ARGUMENT, "stream is %p but the context is on cpu, which has no streams", stream);
+}
+
+static cumat_status any_address(device *dev, const void *address)
+{
+    (void)dev, (void)address;
+    return CUMAT_OK;
+}
+
+static cumat_status no_plan(device *dev, gemm_list *list)
+{
+    (void)dev, (void)list;
+    return CUMAT_OK;
+}
+
+static cumat_status nothing_to_do(device *dev)
+{
+    (void)dev;
+    return CUMAT_OK;
+}
+
+static void nothing_to_undo(device *dev)
+{
+    (void)dev;
+}
+
+const backend cpu_backend = {
+    .on_host = true,
+    .open = cpu_open,
+    .close = cpu_close,
+    .release = cpu_release,
+    .check_address = any_address,
+    .enter = nothing_to_do,
+    .leave = nothing_to_undo,
+    .set_stream = cpu_set_stream,
+    .synchronize = nothing_to_do,
+    .allocate = cpu_allocate,
+    .reserved_bytes = cpu_reserved_bytes,
+    .trim = nothing_to_do,
+    .copy = cpu_copy,
+    .fill = cpu_fill,
+    .scale = cpu_scale,
+    .gemm = cpu_gemm,
+    .plan_gemm_list = no_plan,
+    .run_gemm_list = cpu_run_gemm_list,
+};

@@ -1,0 +1,133 @@
+/* Opening and closing a GPU, and the back end's table. */
+#include "cuda/backend.h"
+
+#include "cuda/blas.h"
+#include "cuda/gpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+cumat_status status_of_cuda(cudaError_t error, const char *call)
+{
+    if (error == cudaSuccess)
+        return CUMAT_OK;
+    return fail(error == cudaErrorMemoryAllocation ? CUMAT_OUT_OF_MEMORY : CUMAT_DEVICE_ERROR, "%.*s failed: %s",
+                (int)strcspn(call, "("), call, cudaGetErrorString(error));
+}
+
+int cuda_device_count(void)
+{
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
+
+static cumat_status check_present(int ordinal)
+{
+    int count = 0;
+    cudaError_t error = cudaGetDeviceCount(&count);
+    int driver = 0;
+    if (error != cudaSuccess && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
+        return fail(CUMAT_NO_DEVICE, "cannot open cuda:%d: no NVIDIA driver is installed", ordinal);
+    if (error != cudaSuccess)
+        return fail(CUMAT_NO_DEVICE, "cannot open cuda:%d: %s", ordinal, cudaGetErrorString(error));
+    if (ordinal >= count)
+        return fail(CUMAT_NO_DEVICE, "cannot open cuda:%d: the last GPU is cuda:%d", ordinal, count - 1);
+    return CUMAT_OK;
+}
+
+static cumat_status set_up(gpu *g)
+{
+    struct cudaDeviceProp card;
+    TRY(CUDA(cudaGetDeviceProperties(&card, g->ordinal)));
+    cumat_device_info *info = &g->base.info;
+    snprintf(info->device, sizeof info->device, "cuda:%d", g->ordinal);
+    snprintf(info->model, sizeof info->model, "%s", card.name);
+    info->memory_bytes = (int64_t)card.totalGlobalMem;
+    info->processors = card.multiProcessorCount;
+    info->compute_capability = 10 * card.major + card.minor;
+    g->shared_bytes = (int)card.sharedMemPerBlockOptin;
+
+    TRY(CUDA(cudaStreamCreateWithFlags(&g->own_stream, cudaStreamNonBlocking)));
+    TRY(CUDA(cudaStreamCreateWithFlags(&g->side_stream, cudaStreamNonBlocking)));
+    TRY(CUDA(cudaEventCreateWithFlags(&g->handover, cudaEventDisableTiming)));
+    TRY(CUDA(cudaEventCreateWithFlags(&g->before_graph, cudaEventDisableTiming)));
+    g->base.stream = g->own_stream;
+    return open_pool(g);
+}
+
+/* Copes with a set_up() that failed halfway. There is nobody to report errors to. */
+static void tear_down(gpu *g)
+{
+    /* The caller may have destroyed its stream by now, or be replaying a graph of ours on another. */
+    if (g->left_own_stream || g->ever_captured)
+        cudaDeviceSynchronize();
+    else if (g->own_stream)
+        cudaStreamSynchronize(g->own_stream);
+    close_blas(g);
+    close_staging(g);
+    close_pool(g);
+    if (g->before_graph)
+        cudaEventDestroy(g->before_graph);
+    if (g->handover)
+        cudaEventDestroy(g->handover);
+    if (g->side_stream)
+        cudaStreamDestroy(g->side_stream);
+    if (g->own_stream)
+        cudaStreamDestroy(g->own_stream);
+}
+
+static void cuda_close(device *dev)
+{
+    gpu *g = gpu_of(dev);
+    /* This fails when the process is exiting and the runtime has gone, and with it all that there was to free. */
+    if (borrow_thread(g) == cudaSuccess) {
+        tear_down(g);
+        cuda_leave(dev);
+    }
+    free(g);
+}
+
+static cumat_status cuda_open(device **out, int ordinal)
+{
+    TRY(check_present(ordinal));
+    gpu *g = malloc(sizeof *g);
+    if (!g)
+        return out_of_host_memory();
+    *g = (gpu){.base.backend = &cuda_backend, .ordinal = ordinal};
+    cumat_status status = status_of_cuda(borrow_thread(g), "cudaSetDevice");
+    if (status == CUMAT_OK) {
+        status = set_up(g);
+        cuda_leave(&g->base);
+    }
+    if (status == CUMAT_OK)
+        *out = &g->base;
+    else
+        cuda_close(&g->base);
+    return status;
+}
+
+const backend cuda_backend = {
+    .on_host = false,
+    .open = cuda_open,
+    .close = cuda_close,
+    .release = cuda_release,
+    .check_address = cuda_check_address,
+    .enter = cuda_enter,
+    .leave = cuda_leave,
+    .set_stream = cuda_set_stream,
+    .synchronize = cuda_synchronize,
+    .allocate = cuda_allocate,
+    .reserved_bytes = cuda_reserved_bytes,
+    .trim = cuda_trim,
+    .upload = cuda_upload,
+    .download = cuda_download,
+    .fetch = cuda_fetch,
+    .copy = cuda_copy,
+    .fill = cuda_fill,
+    .scale = cuda_scale,
+    .gemm = cuda_gemm,
+    .plan_gemm_list = cuda_plan_gemm_list,
+    .run_gemm_list = cuda_run_gemm_list,
+    .drop_gemm_plan = cuda_drop_gemm_plan,
+};

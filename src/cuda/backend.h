@@ -1,0 +1,9 @@
+/* The CUDA back end, as the rest of the library sees it. */
+#pragma once
+
+#include "core/backend.h"
+
+extern const backend cuda_backend;
+
+/* 0 if there is no driver. */
+int cuda_device_count(void);

@@ -1,0 +1,158 @@
+/* Linking cuBLAS would cost every process about 170 ms and 250 MiB before main, and the library could not load without
+ * it, so it is opened on first use.
+ *
+ * cuBLAS is column-major. A row-major matrix reads there as its transpose, so c = op(a) op(b) is computed as
+ * c' = op(b)' op(a)': the operands swap places, and nothing is moved. */
+#include "cuda/blas.h"
+
+#include "core/log.h"
+
+#include <cublas_v2.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#define QUOTED(x) #x
+#define SONAME(major) "libcublas.so." QUOTED(major)
+
+#define FUNCTIONS(X) \
+    X(cublasCreate_v2) \
+    X(cublasDestroy_v2) \
+    X(cublasSetStream_v2) \
+    X(cublasSetWorkspace_v2) \
+    X(cublasGetStatusString) \
+    X(cublasGemmEx_64) \
+    X(cublasGemmStridedBatchedEx_64) \
+    X(cublasGemmBatchedEx_64)
+
+static struct {
+#define DECLARE(name) __typeof__(name) *(name);
+    FUNCTIONS(DECLARE)
+    char failure[256]; /* Empty if all are loaded. */
+} library;
+
+static void load_library(void)
+{
+    void *handle = dlopen(SONAME(CUBLAS_VER_MAJOR), RTLD_NOW | RTLD_LOCAL);
+#define RESOLVE(name) &&(*(void **)&library.name = dlsym(handle, #name))
+    if (!(handle FUNCTIONS(RESOLVE)))
+        snprintf(library.failure, sizeof library.failure, "%s", dlerror());
+}
+
+static cumat_status status_of_blas(cublasStatus_t result, const char *name)
+{
+    if (result == CUBLAS_STATUS_SUCCESS)
+        return CUMAT_OK;
+    return fail(result == CUBLAS_STATUS_ALLOC_FAILED ? CUMAT_OUT_OF_MEMORY : CUMAT_DEVICE_ERROR, "%s failed: %s", name,
+                library.cublasGetStatusString(result));
+}
+
+#define BLAS(name, ...) status_of_blas(library.name(__VA_ARGS__), #name)
+
+static cumat_status create_handle(gpu *g)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (g->base.capturing)
+        return fail(CUMAT_UNSUPPORTED, "cuBLAS cannot start during a graph capture: make the call once before it");
+    pthread_once(&once, load_library);
+    if (library.failure[0])
+        return fail(CUMAT_DEVICE_ERROR, "this call needs cuBLAS: %s", library.failure);
+
+    /* With a workspace of its own, a handle repeats bit for bit beside other streams and puts no allocation in a graph.
+     * The sizes are those that the cuBLAS manual recommends. */
+    int64_t workspace_bytes = g->base.info.compute_capability >= 90 ? 32 << 20 : 4 << 20;
+    if (!g->blas.workspace)
+        TRY(storage_allocate(&g->blas.workspace, &g->base, workspace_bytes, false));
+    cublasHandle_t handle = NULL;
+    TRY(BLAS(cublasCreate_v2, &handle));
+    g->blas.handle = handle;
+    return CUMAT_OK;
+}
+
+cumat_status open_blas(gpu *g)
+{
+    blas_state *blas = &g->blas;
+    if (!blas->handle)
+        TRY(create_handle(g));
+    if (!blas->follows_stream) { /* Setting the stream drops the workspace. */
+        TRY(BLAS(cublasSetStream_v2, blas->handle, g->base.stream));
+        TRY(BLAS(cublasSetWorkspace_v2, blas->handle, blas->workspace->data, (size_t)blas->workspace->bytes));
+        blas->follows_stream = true;
+    }
+    return CUMAT_OK;
+}
+
+void close_blas(gpu *g)
+{
+    if (g->blas.handle)
+        library.cublasDestroy_v2(g->blas.handle);
+    storage_release(g->blas.workspace);
+}
+
+/* Rows may not overlap, and before CUDA 13.2 some kernels go wrong on a row stride of 2^31 bytes or more. */
+bool blas_can_address(span s)
+{
+    return s.row_stride == s.cols || (s.row_stride > s.cols && s.row_stride * cumat_type_size(s.type) <= INT32_MAX);
+}
+
+/* A gemm_form in cuBLAS's terms. */
+typedef struct {
+    cublasOperation_t op_a, op_b;
+    cudaDataType type;
+    cublasComputeType_t compute;
+    union {
+        float f32;
+        double f64;
+    } alpha, beta;
+} blas_form;
+
+static blas_form translate(const gemm_form *form, bool tf32)
+{
+    blas_form f = {.op_a = form->op_a == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N,
+                   .op_b = form->op_b == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N,
+                   .type = CUDA_R_64F,
+                   .compute = CUBLAS_COMPUTE_64F,
+                   .alpha.f64 = form->alpha,
+                   .beta.f64 = form->beta};
+    if (form->type == CUMAT_F32) {
+        f.type = CUDA_R_32F;
+        f.compute = tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+        f.alpha.f32 = (float)form->alpha;
+        f.beta.f32 = (float)form->beta;
+    }
+    return f;
+}
+
+/* A batch stride of 0 shares an input, but on compute capability 12 this cuBLAS can then read out of bounds. */
+static bool can_stride(const gpu *g, const gemm_batch *p)
+{
+    return g->base.info.compute_capability / 10 != 12 || (p->a.batch_stride != 0 && p->b.batch_stride != 0);
+}
+
+cumat_status blas_gemm(gpu *g, const gemm_batch *p)
+{
+    log_route("cuBLAS");
+    blas_form f = translate(&p->form, g->base.math == CUMAT_MATH_TF32);
+    gemm_shape s = shape_of(p);
+    if (p->c.count > 1 && can_stride(g, p))
+        return BLAS(cublasGemmStridedBatchedEx_64, g->blas.handle, f.op_b, f.op_a, s.n, s.m, s.k, &f.alpha, p->b.data,
+                    f.type, s.ldb, p->b.batch_stride, p->a.data, f.type, s.lda, p->a.batch_stride, &f.beta, p->c.data,
+                    f.type, s.ldc, p->c.batch_stride, p->c.count, f.compute, CUBLAS_GEMM_DEFAULT);
+    for (int64_t i = 0; i < p->c.count; i++)
+        TRY(BLAS(cublasGemmEx_64, g->blas.handle, f.op_b, f.op_a, s.n, s.m, s.k, &f.alpha, element_at(p->b, i, 0, 0),
+                 f.type, s.ldb, element_at(p->a, i, 0, 0), f.type, s.lda, &f.beta, element_at(p->c, i, 0, 0), f.type,
+                 s.ldc, f.compute, CUBLAS_GEMM_DEFAULT));
+    return CUMAT_OK;
+}
+
+cumat_status blas_gemm_table(gpu *g, const gemm_form *form, const gemm_table *table)
+{
+    log_route("cuBLAS");
+    /* cuBLAS cannot see the addresses in a table, and its TF32 kernels fault on one that is not 16-byte aligned. */
+    bool aligned = min_i64(table->a_access, min_i64(table->b_access, table->c_access)) == VECTOR_BYTES;
+    blas_form f = translate(form, g->base.math == CUMAT_MATH_TF32 && aligned);
+    const gemm_shape *s = &table->bound;
+    return BLAS(cublasGemmBatchedEx_64, g->blas.handle, f.op_b, f.op_a, s->n, s->m, s->k, &f.alpha,
+                (const void *const *)table->b, f.type, s->ldb, (const void *const *)table->a, f.type, s->lda, &f.beta,
+                table->c, f.type, s->ldc, table->count, f.compute, CUBLAS_GEMM_DEFAULT);
+}

@@ -1,0 +1,16 @@
+/* cuBLAS: opened on first use, and called with row-major operands. */
+#pragma once
+
+#include "cuda/gpu.h"
+
+/* Makes the context's handle ready. The calls below need it. */
+cumat_status open_blas(gpu *g);
+void close_blas(gpu *g);
+
+/* Whether cuBLAS can be given the matrix as it lies. */
+bool blas_can_address(span s);
+
+cumat_status blas_gemm(gpu *g, const gemm_batch *p);
+
+/* Every item has the shape table->bound. */
+cumat_status blas_gemm_table(gpu *g, const gemm_form *form, const gemm_table *table);

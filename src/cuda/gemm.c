@@ -1,0 +1,70 @@
+/* Strided GEMM on the GPU: the choice of route, and layouts that cuBLAS cannot take as they are. */
+#include "core/log.h"
+#include "cuda/blas.h"
+#include "cuda/tuning.h"
+
+/* Packed copies are made for this many bytes of a batch at a time, or for one item if that is more. */
+enum { MAX_PACKED_BYTES = 64 << 20 };
+
+bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count)
+{
+    (void)count;
+    return g->base.route != CUMAT_ROUTE_VENDOR && small_gemm_fits(site_of(g), form, shape);
+}
+
+static int64_t bytes_to_pack(span s)
+{
+    return blas_can_address(s) ? 0 : packed_bytes(items_of(s, 0, 1));
+}
+
+/* Points `*s` at the next free scratch memory, if cuBLAS needs it packed. */
+static cumat_status pack_for_blas(gpu *g, span *s, bool is_read, char **scratch)
+{
+    if (blas_can_address(*s))
+        return CUMAT_OK;
+    span original = *s;
+    *s = packed_like(original, *scratch);
+    *scratch += ceil_div(packed_bytes(*s), VECTOR_BYTES) * VECTOR_BYTES;
+    return is_read ? cuda_copy(&g->base, original, CUMAT_NO_TRANS, *s) : CUMAT_OK;
+}
+
+static cumat_status blas_gemm_through(gpu *g, gemm_batch p, char *scratch)
+{
+    span c = p.c;
+    TRY(pack_for_blas(g, &p.a, true, &scratch));
+    TRY(pack_for_blas(g, &p.b, true, &scratch));
+    TRY(pack_for_blas(g, &p.c, p.form.beta != 0, &scratch));
+    TRY(blas_gemm(g, &p));
+    return p.c.data == c.data ? CUMAT_OK : cuda_copy(&g->base, p.c, CUMAT_NO_TRANS, c);
+}
+
+cumat_status vendor_gemm(gpu *g, const gemm_batch *p)
+{
+    TRY(open_blas(g));
+    int64_t item_bytes = bytes_to_pack(p->a) + bytes_to_pack(p->b) + bytes_to_pack(p->c);
+    if (item_bytes == 0)
+        return blas_gemm(g, p);
+
+    int64_t step = min_i64(max_i64(MAX_PACKED_BYTES / item_bytes, 1), p->c.count);
+    storage *scratch = NULL;
+    TRY(storage_allocate(&scratch, &g->base, step * item_bytes + (int64_t)3 * VECTOR_BYTES, false));
+    cumat_status status = CUMAT_OK;
+    for (int64_t first = 0; status == CUMAT_OK && first < p->c.count; first += step) {
+        int64_t count = min_i64(step, p->c.count - first);
+        gemm_batch part = {p->form, items_of(p->a, first, count), items_of(p->b, first, count),
+                           items_of(p->c, first, count)};
+        status = blas_gemm_through(g, part, scratch->data);
+    }
+    storage_release(scratch);
+    return status;
+}
+
+cumat_status cuda_gemm(device *dev, const gemm_batch *p)
+{
+    gpu *g = gpu_of(dev);
+    gemm_shape shape = shape_of(p);
+    if (!prefers_own_gemm(g, &p->form, &shape, p->c.count))
+        return vendor_gemm(g, p);
+    log_route("small GEMM kernel");
+    return CUDA(launch_small_gemm(site_of(g), p));
+}

@@ -1,0 +1,189 @@
+/* List GEMM on the GPU.
+ *
+ * The items are sorted into groups of similar size, and by exact shape within those. Our kernel takes a whole group in
+ * one launch; cuBLAS takes one run of equal shapes at a time. The table on the device serves both, so the route can
+ * change after planning. It holds every item's a, then every b, then every c, and then the shapes if they differ. */
+#include "core/log.h"
+#include "cuda/blas.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    int64_t first;
+    gemm_table table;
+} group;
+
+struct gemm_plan {
+    storage *table;
+    int64_t group_count;
+    group groups[];
+};
+
+enum { SIZE_CLASSES = 4, LARGE = SIZE_CLASSES * SIZE_CLASSES * SIZE_CLASSES };
+
+/* Up to 8, 16, 32 or 64: a launch that is laid out for the largest wastes at most half of each dimension. */
+static int size_class(int64_t size)
+{
+    return (size > 8) + (size > 16) + (size > 32);
+}
+
+static int class_of(const gemm_shape *s)
+{
+    if (max_i64(s->m, max_i64(s->n, s->k)) > SMALL_GEMM_MAX_SIZE)
+        return LARGE;
+    return (size_class(s->m) * SIZE_CLASSES + size_class(s->n)) * SIZE_CLASSES + size_class(s->k);
+}
+
+static int by_class_and_shape(const void *left, const void *right)
+{
+    const gemm_shape *x = &((const gemm_item *)left)->shape;
+    const gemm_shape *y = &((const gemm_item *)right)->shape;
+    const int64_t differences[] = {class_of(x) - class_of(y), x->m - y->m,     x->n - y->n,    x->k - y->k,
+                                   x->lda - y->lda,           x->ldb - y->ldb, x->ldc - y->ldc};
+    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++) {
+        if (differences[i] != 0)
+            return differences[i] < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+/* The end of the run of equal shapes that starts at `first`. */
+static int64_t end_of_run(const gemm_list *list, int64_t first)
+{
+    int64_t end = first + 1;
+    while (end < list->count && same_shape(&list->items[end].shape, &list->items[first].shape))
+        end++;
+    return end;
+}
+
+/* Items too large for our kernel gain nothing from company, so each of their runs is a group. */
+static int64_t end_of_group(const gemm_list *list, int64_t first)
+{
+    int class = class_of(&list->items[first].shape);
+    int64_t end = end_of_run(list, first);
+    while (class != LARGE && end < list->count && class_of(&list->items[end].shape) == class)
+        end++;
+    return end;
+}
+
+/* Describes items [first, end) of the table at `memory`. */
+static gemm_table describe_items(const gemm_list *list, void *const *memory, int64_t first, int64_t end)
+{
+    gemm_table t = {.count = end - first,
+                    .a = memory + first,
+                    .b = memory + list->count + first,
+                    .c = memory + 2 * list->count + first,
+                    .bound = list->items[first].shape,
+                    .a_access = VECTOR_BYTES,
+                    .b_access = VECTOR_BYTES,
+                    .c_access = VECTOR_BYTES};
+    if (!same_shape(&list->items[first].shape, &list->items[end - 1].shape))
+        t.shapes = (const gemm_shape *)(memory + 3 * list->count) + first;
+    for (const gemm_item *item = list->items + first; item < list->items + end; item++) {
+        gemm_batch p = batch_of_one(list->form, item);
+        t.bound.m = max_i64(t.bound.m, item->shape.m);
+        t.bound.n = max_i64(t.bound.n, item->shape.n);
+        t.bound.k = max_i64(t.bound.k, item->shape.k);
+        t.a_access = (int)min_i64(t.a_access, access_bytes(p.a));
+        t.b_access = (int)min_i64(t.b_access, access_bytes(p.b));
+        t.c_access = (int)min_i64(t.c_access, access_bytes(p.c));
+    }
+    return t;
+}
+
+static cumat_status upload_table(device *dev, const gemm_list *list, bool mixed, storage **table)
+{
+    int64_t bytes = list->count * (int64_t)(3 * sizeof(void *) + (mixed ? sizeof(gemm_shape) : 0));
+    TRY(storage_allocate(table, dev, bytes, false));
+    void **addresses = malloc((size_t)bytes);
+    if (!addresses)
+        return out_of_host_memory();
+    gemm_shape *shapes = (gemm_shape *)(addresses + 3 * list->count);
+    for (int64_t i = 0; i < list->count; i++) {
+        addresses[i] = list->items[i].a;
+        addresses[list->count + i] = list->items[i].b;
+        addresses[2 * list->count + i] = list->items[i].c;
+        if (mixed)
+            shapes[i] = list->items[i].shape;
+    }
+    cumat_status status = cuda_upload(dev, (*table)->data, addresses, bytes);
+    free(addresses);
+    return status;
+}
+
+cumat_status cuda_plan_gemm_list(device *dev, gemm_list *list)
+{
+    bool mixed = end_of_run(list, 0) < list->count;
+    if (mixed)
+        qsort(list->items, (size_t)list->count, sizeof *list->items, by_class_and_shape);
+    size_t groups = 0;
+    for (int64_t first = 0; first < list->count; first = end_of_group(list, first))
+        groups++;
+    struct gemm_plan *plan = calloc(1, sizeof *plan + groups * sizeof *plan->groups);
+    if (!plan)
+        return out_of_host_memory();
+    list->plan = plan;
+    TRY(upload_table(dev, list, mixed, &plan->table));
+    for (int64_t first = 0, end = 0; first < list->count; first = end) {
+        end = end_of_group(list, first);
+        plan->groups[plan->group_count++] = (group){first, describe_items(list, plan->table->data, first, end)};
+    }
+    return CUMAT_OK;
+}
+
+void cuda_drop_gemm_plan(struct gemm_plan *plan)
+{
+    storage_release(plan->table);
+    free(plan);
+}
+
+/* The items have one shape. */
+static cumat_status vendor_run(gpu *g, const gemm_list *list, int64_t first, const gemm_table *table)
+{
+    gemm_batch p = batch_of_one(list->form, &list->items[first]);
+    if (table->count > 1 && blas_can_address(p.a) && blas_can_address(p.b) && blas_can_address(p.c))
+        return blas_gemm_table(g, &list->form, table);
+    for (int64_t i = first; i < first + table->count; i++) {
+        p = batch_of_one(list->form, &list->items[i]);
+        TRY(vendor_gemm(g, &p));
+    }
+    return CUMAT_OK;
+}
+
+static cumat_status vendor_group(gpu *g, const gemm_list *list, const group *items)
+{
+    TRY(open_blas(g));
+    if (!items->table.shapes)
+        return vendor_run(g, list, items->first, &items->table);
+    for (int64_t first = items->first, end = 0; first < items->first + items->table.count; first = end) {
+        end = end_of_run(list, first);
+        gemm_table run = describe_items(list, list->plan->table->data, first, end);
+        TRY(vendor_run(g, list, first, &run));
+    }
+    return CUMAT_OK;
+}
+
+static bool prefers_own_group(const gpu *g, const gemm_list *list, const group *items)
+{
+    return prefers_own_gemm(g, &list->form, &items->table.bound, items->table.count);
+}
+
+cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list)
+{
+    gpu *g = gpu_of(dev);
+    const struct gemm_plan *plan = list->plan;
+    const group *end = plan->groups + plan->group_count;
+    storage_use(plan->table);
+    /* cuBLAS goes first: if it cannot start, no output has changed. */
+    for (const group *items = plan->groups; items < end; items++) {
+        if (!prefers_own_group(g, list, items))
+            TRY(vendor_group(g, list, items));
+    }
+    for (const group *items = plan->groups; items < end; items++) {
+        if (prefers_own_group(g, list, items)) {
+            log_route("small GEMM kernel");
+            TRY(CUDA(launch_small_gemm_list(site_of(g), &list->form, &items->table)));
+        }
+    }
+    return CUMAT_OK;
+}

@@ -1,0 +1,100 @@
+/* The CUDA back end's state, and its entries. */
+#pragma once
+
+#include "core/backend.h"
+#include "core/error.h"
+#include "launchers.h"
+
+enum { STAGING_SEGMENTS = 8, STAGING_SEGMENT_BYTES = 1 << 20 };
+
+/* Pinned memory that uploads pass through. A segment is reused once the event recorded on leaving it has happened. */
+typedef struct {
+    char *memory;
+    cudaEvent_t left[STAGING_SEGMENTS];
+    int segment;
+    int64_t used;
+} staging_ring;
+
+typedef struct {
+    struct cublasContext *handle;
+    storage *workspace;
+    bool follows_stream; /* The handle has the context's current stream. */
+} blas_state;
+
+typedef struct {
+    device base;
+    int ordinal;
+    int shared_bytes;
+
+    cudaStream_t own_stream;
+    cudaStream_t side_stream; /* Never captured: for what must really happen during a capture. */
+    cudaEvent_t handover;     /* Orders one stream after another. */
+    cudaEvent_t before_graph; /* The same, for a stream that is being captured. Graphs keep referring to it. */
+    bool left_own_stream, ever_captured;
+
+    /* The calling thread's settings, between enter() and leave(). */
+    int caller_ordinal;
+    enum cudaStreamCaptureMode caller_capture_mode;
+
+    /* Released storages. Any thread pushes onto `dropped`; the computing thread sorts them out in enter(). */
+    cudaMemPool_t pool;
+    _Atomic(storage *) dropped;
+    storage *oldest_fenced, *newest_fenced; /* Wrapped memory whose owner waits for queued work. */
+    storage *kept_for_graphs;
+
+    staging_ring staging;
+    blas_state blas;
+} gpu;
+
+static inline gpu *gpu_of(device *dev)
+{
+    return (gpu *)dev;
+}
+
+static inline launch_site site_of(const gpu *g)
+{
+    return (launch_site){g->base.stream, g->base.info.processors, g->shared_bytes};
+}
+
+/* The status for a CUDA call's result. A failure's message names the function. */
+#define CUDA(call) status_of_cuda(call, #call)
+cumat_status status_of_cuda(cudaError_t error, const char *call);
+
+/* stream.c */
+cudaError_t borrow_thread(gpu *g); /* Undone by cuda_leave(). */
+cumat_status cuda_enter(device *dev);
+void cuda_leave(device *dev);
+cumat_status cuda_set_stream(device *dev, void *stream);
+cumat_status cuda_synchronize(device *dev);
+cumat_status order_after(gpu *later, gpu *earlier);
+
+/* memory.c */
+cumat_status open_pool(gpu *g);
+void close_pool(gpu *g);
+void collect_released(gpu *g);
+cumat_status cuda_allocate(device *dev, storage *memory, bool zeroed);
+void cuda_release(device *dev, storage *memory);
+cumat_status cuda_check_address(device *dev, const void *address);
+cumat_status cuda_reserved_bytes(device *dev, int64_t *out);
+cumat_status cuda_trim(device *dev);
+
+/* transfer.c */
+void close_staging(gpu *g);
+cumat_status cuda_upload(device *dev, void *to, const void *host, int64_t bytes);
+cumat_status cuda_download(device *dev, void *host, const void *from, int64_t bytes);
+cumat_status cuda_fetch(device *dev, void *to, device *source, const void *from, int64_t bytes);
+
+/* elementwise.c */
+cumat_status cuda_copy(device *dev, span a, cumat_op op_a, span c);
+cumat_status cuda_fill(device *dev, double value, span c);
+cumat_status cuda_scale(device *dev, double alpha, span c);
+
+/* gemm.c */
+bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count);
+cumat_status vendor_gemm(gpu *g, const gemm_batch *p);
+cumat_status cuda_gemm(device *dev, const gemm_batch *p);
+
+/* gemm_list.c */
+cumat_status cuda_plan_gemm_list(device *dev, gemm_list *list);
+cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list);
+void cuda_drop_gemm_plan(struct gemm_plan *plan);

@@ -1,0 +1,133 @@
+/* A context's private, stream-ordered memory pool.
+ *
+ * Releasing a storage makes no CUDA call: it may happen on any thread, and while the stream is being captured or
+ * replaced. The computing thread frees it at the start of its next call, which is the first that could reuse it. */
+#include "cuda/gpu.h"
+
+cumat_status open_pool(gpu *g)
+{
+    struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
+                                          .location = {.type = cudaMemLocationTypeDevice, .id = g->ordinal}};
+    TRY(CUDA(cudaMemPoolCreate(&g->pool, &properties)));
+    /* By default each synchronisation would return the unused memory, and the next step would have to map it again. */
+    uint64_t keep = UINT64_MAX;
+    return CUDA(cudaMemPoolSetAttribute(g->pool, cudaMemPoolAttrReleaseThreshold, &keep));
+}
+
+cumat_status cuda_allocate(device *dev, storage *memory, bool zeroed)
+{
+    gpu *g = gpu_of(dev);
+    size_t bytes = (size_t)memory->bytes;
+    /* On a capturing stream the allocation would become a node, and the memory would exist only during a replay. */
+    cudaStream_t stream = dev->capturing ? g->side_stream : dev->stream;
+    cudaError_t error = memory->bytes > dev->info.memory_bytes
+                            ? cudaErrorMemoryAllocation
+                            : cudaMallocFromPoolAsync(&memory->data, bytes, g->pool, stream);
+    if (error == cudaErrorMemoryAllocation)
+        return fail(CUMAT_OUT_OF_MEMORY, "cannot allocate %zu bytes on %s, where this context is using %" PRId64, bytes,
+                    dev->info.device, (int64_t)dev->bytes_in_use);
+    TRY(status_of_cuda(error, "cudaMallocFromPoolAsync"));
+
+    cumat_status status = zeroed ? CUDA(cudaMemsetAsync(memory->data, 0, bytes, stream)) : CUMAT_OK;
+    if (status == CUMAT_OK && dev->capturing)
+        status = CUDA(cudaStreamSynchronize(stream));
+    if (status != CUMAT_OK)
+        cudaFreeAsync(memory->data, stream);
+    return status;
+}
+
+void cuda_release(device *dev, storage *memory)
+{
+    gpu *g = gpu_of(dev);
+    memory->next = atomic_load(&g->dropped);
+    while (!atomic_compare_exchange_weak(&g->dropped, &memory->next, memory))
+        continue;
+}
+
+static void finish(storage *memory, cudaStream_t stream)
+{
+    if (memory->bytes > 0)
+        cudaFreeAsync(memory->data, stream);
+    if (memory->fence)
+        cudaEventDestroy(memory->fence);
+    storage_finish(memory);
+}
+
+/* Queues wrapped memory behind an event that marks the end of the work so far. */
+static bool fence(gpu *g, storage *memory)
+{
+    cudaEvent_t event = NULL;
+    if (cudaEventCreateWithFlags(&event, cudaEventDisableTiming) != cudaSuccess)
+        return false;
+    memory->fence = event;
+    if (cudaEventRecord(event, g->base.stream) != cudaSuccess)
+        return false;
+    memory->next = NULL;
+    *(g->oldest_fenced ? &g->newest_fenced->next : &g->oldest_fenced) = memory;
+    g->newest_fenced = memory;
+    return true;
+}
+
+static storage *pop(storage **list)
+{
+    storage *first = *list;
+    *list = first->next;
+    return first;
+}
+
+void collect_released(gpu *g)
+{
+    storage *dropped = atomic_load(&g->dropped) ? atomic_exchange(&g->dropped, NULL) : NULL;
+    while (dropped) {
+        storage *memory = pop(&dropped);
+        if (!memory->in_graph && !memory->release) {
+            finish(memory, g->base.stream);
+        } else if (memory->in_graph || !fence(g, memory)) { /* Without a fence, only the context's end is safe. */
+            memory->next = g->kept_for_graphs;
+            g->kept_for_graphs = memory;
+        }
+    }
+    while (g->oldest_fenced && cudaEventQuery(g->oldest_fenced->fence) == cudaSuccess)
+        finish(pop(&g->oldest_fenced), g->base.stream);
+}
+
+/* All queued work is done. */
+void close_pool(gpu *g)
+{
+    if (!g->pool)
+        return;
+    storage *lists[] = {atomic_exchange(&g->dropped, NULL), g->oldest_fenced, g->kept_for_graphs};
+    for (int i = 0; i < 3; i++) {
+        while (lists[i])
+            finish(pop(&lists[i]), g->side_stream);
+    }
+    cudaStreamSynchronize(g->side_stream);
+    cudaMemPoolDestroy(g->pool);
+}
+
+/* A kernel that touches an address it cannot reach ends all use of CUDA in the process, so wrapping checks first. */
+cumat_status cuda_check_address(device *dev, const void *address)
+{
+    struct cudaPointerAttributes memory;
+    TRY(CUDA(cudaPointerGetAttributes(&memory, address)));
+    if (memory.type == cudaMemoryTypeUnregistered)
+        return fail(CUMAT_INVALID_ARGUMENT, "data reaches %p, which is not memory that %s can address", address,
+                    dev->info.device);
+    if (memory.type == cudaMemoryTypeDevice && memory.device != gpu_of(dev)->ordinal)
+        return fail(CUMAT_INVALID_ARGUMENT, "data is on cuda:%d but the context is on %s", memory.device,
+                    dev->info.device);
+    return CUMAT_OK;
+}
+
+cumat_status cuda_reserved_bytes(device *dev, int64_t *out)
+{
+    uint64_t bytes = 0;
+    TRY(CUDA(cudaMemPoolGetAttribute(gpu_of(dev)->pool, cudaMemPoolAttrReservedMemCurrent, &bytes)));
+    *out = (int64_t)bytes;
+    return CUMAT_OK;
+}
+
+cumat_status cuda_trim(device *dev)
+{
+    return CUDA(cudaMemPoolTrimTo(gpu_of(dev)->pool, 0));
+}

@@ -1,0 +1,93 @@
+/* The calling thread's CUDA settings, the current stream, and ordering between streams. */
+#include "cuda/gpu.h"
+
+/* Relaxed capture mode lets this context allocate and wait while another thread, or another stream, is capturing. What
+ * would harm a capture of its own stream is refused by the front end. */
+cudaError_t borrow_thread(gpu *g)
+{
+    cudaError_t error = cudaGetDevice(&g->caller_ordinal);
+    if (error == cudaSuccess && g->caller_ordinal != g->ordinal)
+        error = cudaSetDevice(g->ordinal);
+    if (error == cudaSuccess) {
+        g->caller_capture_mode = cudaStreamCaptureModeRelaxed;
+        cudaThreadExchangeStreamCaptureMode(&g->caller_capture_mode);
+    }
+    return error;
+}
+
+void cuda_leave(device *dev)
+{
+    gpu *g = gpu_of(dev);
+    cudaThreadExchangeStreamCaptureMode(&g->caller_capture_mode);
+    if (g->caller_ordinal != g->ordinal)
+        cudaSetDevice(g->caller_ordinal);
+}
+
+cumat_status cuda_enter(device *dev)
+{
+    gpu *g = gpu_of(dev);
+    TRY(status_of_cuda(borrow_thread(g), "cudaSetDevice"));
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    cumat_status status = CUDA(cudaStreamIsCapturing(dev->stream, &capture));
+    if (status != CUMAT_OK) {
+        cuda_leave(dev);
+        return status;
+    }
+    dev->capturing = capture != cudaStreamCaptureStatusNone;
+    g->ever_captured |= dev->capturing;
+    if (!dev->capturing)
+        collect_released(g);
+    return CUMAT_OK;
+}
+
+/* The capture that the stream is part of, or 0. */
+static cumat_status capture_of(cudaStream_t stream, unsigned long long *id)
+{
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    TRY(CUDA(cudaStreamGetCaptureInfo(stream, &capture, id, NULL, NULL, NULL, NULL)));
+    *id = capture == cudaStreamCaptureStatusNone ? 0 : *id + 1;
+    return CUMAT_OK;
+}
+
+cumat_status cuda_set_stream(device *dev, void *stream)
+{
+    gpu *g = gpu_of(dev);
+    unsigned long long old_capture = 0;
+    unsigned long long new_capture = 0;
+    TRY(capture_of(dev->stream, &old_capture));
+    TRY(capture_of(stream, &new_capture));
+    if (old_capture && old_capture != new_capture)
+        return fail(CUMAT_UNSUPPORTED, "the current stream is being captured, and stream %p is not in that capture",
+                    stream);
+    int ordinal = g->ordinal;
+    if (!new_capture) /* The query would end a capture. */
+        TRY(CUDA(cudaStreamGetDevice(stream, &ordinal)));
+    if (ordinal != g->ordinal)
+        return fail(CUMAT_INVALID_ARGUMENT, "stream is on cuda:%d but the context is on %s", ordinal, dev->info.device);
+
+    /* A graph can depend on work outside it only through a node that waits for an external event. */
+    bool into_graph = new_capture && !old_capture;
+    cudaEvent_t event = into_graph ? g->before_graph : g->handover;
+    TRY(CUDA(cudaEventRecord(event, dev->stream)));
+    TRY(CUDA(cudaStreamWaitEvent(stream, event, into_graph ? cudaEventWaitExternal : cudaEventWaitDefault)));
+    dev->stream = stream;
+    g->left_own_stream = true;
+    g->blas.follows_stream = false;
+    return CUMAT_OK;
+}
+
+cumat_status cuda_synchronize(device *dev)
+{
+    TRY(CUDA(cudaStreamSynchronize(dev->stream)));
+    collect_released(gpu_of(dev));
+    return CUMAT_OK;
+}
+
+/* Leaves `later` as the current device. Each is made current in turn because the default stream means that device's. */
+cumat_status order_after(gpu *later, gpu *earlier)
+{
+    TRY(CUDA(cudaSetDevice(earlier->ordinal)));
+    TRY(CUDA(cudaEventRecord(earlier->handover, earlier->base.stream)));
+    TRY(CUDA(cudaSetDevice(later->ordinal)));
+    return CUDA(cudaStreamWaitEvent(later->base.stream, earlier->handover, cudaEventWaitDefault));
+}

@@ -1,0 +1,13 @@
+/* Element-wise steps that other operations reduce to. They take checked operands on an entered device. */
+#pragma once
+
+#include "core/backend.h"
+
+/* A scalar argument as arithmetic in `type` will see it. Tests against 0 and 1 apply to this value. */
+static inline double rounded_to(cumat_type type, double scalar)
+{
+    return type == CUMAT_F32 ? (float)scalar : scalar;
+}
+
+/* c = factor * c, without reading c if the factor is 0. */
+cumat_status scale(device *dev, double factor, span c);

@@ -1,0 +1,101 @@
+#include "ops/gemm.h"
+
+#include "core/check.h"
+#include "ops/elementwise.h"
+
+#include <cumat/gemm.h>
+
+static cumat_status check_product_shapes(span a, cumat_op op_a, span b, cumat_op op_b, span c)
+{
+    int64_t m = op_rows(a, op_a);
+    int64_t n = op_cols(b, op_b);
+    if (op_cols(a, op_a) != op_rows(b, op_b))
+        return fail(CUMAT_SHAPE_MISMATCH, "op(a) is %" PRId64 "x%" PRId64 " but op(b) is %" PRId64 "x%" PRId64, m,
+                    op_cols(a, op_a), op_rows(b, op_b), n);
+    if (c.rows != m || c.cols != n)
+        return fail(CUMAT_SHAPE_MISMATCH, "op(a) * op(b) is %" PRId64 "x%" PRId64 " but c is %" PRId64 "x%" PRId64, m,
+                    n, c.rows, c.cols);
+    return CUMAT_OK;
+}
+
+cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,
+                           const cumat_matrix *c)
+{
+    TRY(check_operand("a", a));
+    TRY(check_op("op_a", op_a));
+    TRY(check_operand("b", b));
+    TRY(check_op("op_b", op_b));
+    TRY(check_operand("c", c));
+    TRY(check_alike("a", a, "c", c));
+    TRY(check_alike("b", b, "c", c));
+    TRY(check_floating("c", c));
+    return check_product_shapes(span_of(a), op_a, span_of(b), op_b, span_of(c));
+}
+
+static cumat_status check_single(const char *name, const cumat_matrix *matrix)
+{
+    if (matrix->layout.count != 1)
+        return fail(CUMAT_SHAPE_MISMATCH, "%s has count %" PRId64 ", not 1: for a batch, use cumat_gemm_strided_batched",
+                    name, matrix->layout.count);
+    return CUMAT_OK;
+}
+
+cumat_status check_single_product(const cumat_matrix *a, const cumat_matrix *b, const cumat_matrix *c)
+{
+    TRY(check_single("a", a));
+    TRY(check_single("b", b));
+    return check_single("c", c);
+}
+
+static cumat_status check_batch(const gemm_batch *p)
+{
+    TRY(check_serves("a", p->a, p->c));
+    TRY(check_serves("b", p->b, p->c));
+    if (p->c.count > 1 && p->c.batch_stride == 0 && !is_empty(p->c))
+        return fail(CUMAT_OVERLAP,
+                    "c has count %" PRId64 " and batch_stride 0: to sum products into one matrix, use "
+                    "cumat_gemm_batch_reduce",
+                    p->c.count);
+    TRY(check_writable("c", p->c));
+    TRY(check_disjoint("a", p->a, p->c));
+    return check_disjoint("b", p->b, p->c);
+}
+
+gemm_form form_of(cumat_type type, double alpha, cumat_op op_a, cumat_op op_b, double beta)
+{
+    /* Adding +0 turns a beta of -0 into +0, which then cannot reach the sign of a zero result. */
+    return (gemm_form){type, op_a, op_b, rounded_to(type, alpha), rounded_to(type, beta) + 0.0};
+}
+
+cumat_status multiply(device *dev, const gemm_batch *p)
+{
+    if (is_empty(p->c) || is_empty(p->a) || p->form.alpha == 0)
+        return scale(dev, p->form.beta, p->c);
+    return dev->backend->gemm(dev, p);
+}
+
+static cumat_status strided_batched(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b,
+                                    cumat_op op_b, double beta, cumat_matrix *c)
+{
+    gemm_batch p = {form_of(c->type, alpha, op_a, op_b, beta), span_of(a), span_of(b), span_of(c)};
+    TRY(check_batch(&p));
+    TRY(BEGIN_OPERATION(c->context, a, b, c));
+    return end_operation(c->context, multiply(device_of(c), &p));
+}
+
+cumat_status cumat_gemm(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,
+                        double beta, cumat_matrix *c)
+{
+    begin_call(__func__);
+    TRY(check_product(a, op_a, b, op_b, c));
+    TRY(check_single_product(a, b, c));
+    return strided_batched(alpha, a, op_a, b, op_b, beta, c);
+}
+
+cumat_status cumat_gemm_strided_batched(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b,
+                                        cumat_op op_b, double beta, cumat_matrix *c)
+{
+    begin_call(__func__);
+    TRY(check_product(a, op_a, b, op_b, c));
+    return strided_batched(alpha, a, op_a, b, op_b, beta, c);
+}

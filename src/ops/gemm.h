@@ -1,0 +1,16 @@
+/* What the strided and the list forms of GEMM share. */
+#pragma once
+
+#include "core/matrix.h"
+
+/* The operands have one context and one floating type, and their items have shapes that multiply. */
+cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,
+                           const cumat_matrix *c);
+
+/* Each operand has count 1. */
+cumat_status check_single_product(const cumat_matrix *a, const cumat_matrix *b, const cumat_matrix *c);
+
+gemm_form form_of(cumat_type type, double alpha, cumat_op op_a, cumat_op op_b, double beta);
+
+/* Runs checked products on an entered device. */
+cumat_status multiply(device *dev, const gemm_batch *p);

@@ -1,0 +1,235 @@
+/* Only packed bytes cross between devices. Packing happens on the source, and unpacking, transposing and converting on
+ * the target, each with that device's own copy. */
+#include "core/check.h"
+#include "core/log.h"
+#include "core/overlap.h"
+
+#include <stdlib.h>
+
+/* Elements, and the device they are on. The caller's own memory has no device, and is always packed. */
+typedef struct {
+    device *dev;
+    span s;
+} place;
+
+static place place_of(const cumat_matrix *matrix)
+{
+    return (place){device_of(matrix), span_of(matrix)};
+}
+
+static place host_place(const void *host, const cumat_matrix *like)
+{
+    return (place){NULL, packed_like(span_of(like), (void *)host)};
+}
+
+static bool is_on_host(place p)
+{
+    return !p.dev || p.dev->backend->on_host;
+}
+
+static cumat_status move_bytes(place from, place to)
+{
+    int64_t bytes = packed_bytes(from.s);
+    if (is_on_host(from))
+        return to.dev->backend->upload(to.dev, to.s.data, from.s.data, bytes);
+    if (is_on_host(to))
+        return from.dev->backend->download(from.dev, to.s.data, from.s.data, bytes);
+    return to.dev->backend->fetch(to.dev, to.s.data, from.dev, from.s.data, bytes);
+}
+
+/* Replaces `*p` with a packed copy on the same device, if it has gaps. The caller releases `*scratch`. */
+static cumat_status pack(place *p, storage **scratch)
+{
+    if (is_packed(p->s))
+        return CUMAT_OK;
+    TRY(storage_allocate(scratch, p->dev, packed_bytes(p->s), false));
+    span strided = p->s;
+    p->s = packed_like(strided, (*scratch)->data);
+    return p->dev->backend->copy(p->dev, strided, CUMAT_NO_TRANS, p->s);
+}
+
+/* to = op(from), where `from` is packed and on another device. */
+static cumat_status receive(place from, cumat_op op, place to)
+{
+    if (op == CUMAT_NO_TRANS && is_packed(to.s) && from.s.type == to.s.type && from.s.count == to.s.count)
+        return move_bytes(from, to);
+    storage *scratch = NULL;
+    TRY(storage_allocate(&scratch, to.dev, packed_bytes(from.s), false));
+    place landing = {to.dev, packed_like(from.s, scratch->data)};
+    cumat_status status = move_bytes(from, landing);
+    if (status == CUMAT_OK)
+        status = to.dev->backend->copy(to.dev, landing.s, op, to.s);
+    storage_release(scratch);
+    return status;
+}
+
+static cumat_status copy_within(device *dev, span a, cumat_op op, span c)
+{
+    bool in_place = a.data == c.data; /* The checks allow no other sharing. */
+    return is_empty(c) || in_place ? CUMAT_OK : dev->backend->copy(dev, a, op, c);
+}
+
+static cumat_status upload(const void *host, cumat_matrix *matrix)
+{
+    place from = host_place(host, matrix);
+    place to = place_of(matrix);
+    TRY(check_not_capturing(to.dev));
+    if (is_on_host(to) || is_empty(to.s))
+        return copy_within(to.dev, from.s, CUMAT_NO_TRANS, to.s);
+    return receive(from, CUMAT_NO_TRANS, to);
+}
+
+static cumat_status download(const cumat_matrix *matrix, void *host)
+{
+    place from = place_of(matrix);
+    place to = host_place(host, matrix);
+    TRY(check_not_capturing(from.dev));
+    if (is_on_host(from) || is_empty(from.s))
+        return copy_within(from.dev, from.s, CUMAT_NO_TRANS, to.s);
+    storage *scratch = NULL;
+    cumat_status status = pack(&from, &scratch);
+    if (status == CUMAT_OK)
+        status = move_bytes(from, to);
+    storage_release(scratch);
+    return status;
+}
+
+/* The source's device is entered. The target's is entered only after the packing, which must run on the source's. */
+static cumat_status copy_across(place from, cumat_op op, cumat_matrix *c)
+{
+    place to = place_of(c);
+    TRY(check_not_capturing(from.dev));
+    log_operand("%s on %s", describe(to.s).text, to.dev->info.device);
+    if (is_empty(to.s))
+        return CUMAT_OK;
+    from.s = items_of(from.s, 0, to.s.count);
+    if (is_on_host(from) && is_on_host(to))
+        return copy_within(to.dev, from.s, op, to.s);
+
+    storage *scratch = NULL;
+    cumat_status status = CUMAT_OK;
+    TRY_OR_CLEAN_UP(pack(&from, &scratch));
+    TRY_OR_CLEAN_UP(enter(c->context));
+    status = check_not_capturing(to.dev);
+    status = leave(c->context, status == CUMAT_OK ? receive(from, op, to) : status);
+done:
+    storage_release(scratch);
+    return status;
+}
+
+static bool is_same_view(span x, span y)
+{
+    return x.data == y.data && x.type == y.type && x.count == y.count && x.rows == y.rows && x.cols == y.cols &&
+           x.batch_stride == y.batch_stride && x.row_stride == y.row_stride;
+}
+
+static cumat_status check_host_buffer(const cumat_matrix *matrix, const void *host, int64_t bytes)
+{
+    span s = span_of(matrix);
+    if (bytes != packed_bytes(s))
+        return fail(CUMAT_SHAPE_MISMATCH, "bytes is %" PRId64 " but matrix (%s) takes %" PRId64, bytes,
+                    describe(s).text, packed_bytes(s));
+    if (bytes > 0)
+        TRY(check_not_null("host", host));
+    span buffer = host_place(host, matrix).s;
+    if (!is_same_view(buffer, s) && may_overlap(buffer, s))
+        return fail(CUMAT_OVERLAP, "host (%p) overlaps matrix (%s at %p)", host, describe(s).text, s.data);
+    return CUMAT_OK;
+}
+
+cumat_status cumat_matrix_upload(cumat_matrix *matrix, const void *host, int64_t bytes)
+{
+    begin_call(__func__);
+    TRY(check_operand("matrix", matrix));
+    TRY(check_host_buffer(matrix, host, bytes));
+    TRY(check_writable("matrix", span_of(matrix)));
+    TRY(BEGIN_OPERATION(matrix->context, matrix));
+    return end_operation(matrix->context, upload(host, matrix));
+}
+
+cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64_t bytes)
+{
+    begin_call(__func__);
+    TRY(check_operand("matrix", matrix));
+    TRY(check_host_buffer(matrix, host, bytes));
+    TRY(BEGIN_OPERATION(matrix->context, matrix));
+    return end_operation(matrix->context, download(matrix, host));
+}
+
+static cumat_status check_copy(span a, cumat_op op, span c)
+{
+    if (op_rows(a, op) != c.rows || op_cols(a, op) != c.cols)
+        return fail(CUMAT_SHAPE_MISMATCH, "op(a) is %" PRId64 "x%" PRId64 " but c is %" PRId64 "x%" PRId64,
+                    op_rows(a, op), op_cols(a, op), c.rows, c.cols);
+    TRY(check_serves("a", a, c));
+    TRY(check_writable("c", c));
+    return op == CUMAT_NO_TRANS && is_same_view(a, c) ? CUMAT_OK : check_disjoint("a", a, c);
+}
+
+cumat_status cumat_copy(const cumat_matrix *a, cumat_op op_a, cumat_matrix *c)
+{
+    begin_call(__func__);
+    TRY(check_operand("a", a));
+    TRY(check_op("op_a", op_a));
+    TRY(check_operand("c", c));
+    TRY(check_copy(span_of(a), op_a, span_of(c)));
+    if (a->context != c->context) {
+        TRY(BEGIN_OPERATION(a->context, a));
+        return end_operation(a->context, copy_across(place_of(a), op_a, c));
+    }
+    TRY(BEGIN_OPERATION(c->context, a, c));
+    return end_operation(c->context, copy_within(device_of(c), span_of(a), op_a, span_of(c)));
+}
+
+static cumat_status map(cumat_matrix *matrix, cumat_access access, void **host)
+{
+    place p = place_of(matrix);
+    TRY(check_not_capturing(p.dev));
+    void *copy = NULL;
+    if (!is_empty(p.s) && !(is_on_host(p) && is_packed(p.s))) {
+        copy = malloc((size_t)packed_bytes(p.s));
+        if (!copy)
+            return out_of_host_memory();
+        cumat_status status = access & CUMAT_READ ? download(matrix, copy) : CUMAT_OK;
+        if (status != CUMAT_OK) {
+            free(copy);
+            return status;
+        }
+    }
+    matrix->mapped_for = access;
+    matrix->host_copy = copy;
+    *host = copy ? copy : matrix->data;
+    return CUMAT_OK;
+}
+
+static cumat_status unmap(cumat_matrix *matrix)
+{
+    if (matrix->host_copy && (matrix->mapped_for & CUMAT_WRITE))
+        TRY(upload(matrix->host_copy, matrix));
+    free(matrix->host_copy);
+    matrix->host_copy = NULL;
+    matrix->mapped_for = 0;
+    return CUMAT_OK;
+}
+
+cumat_status cumat_matrix_map(cumat_matrix *matrix, cumat_access access, void **host)
+{
+    begin_call(__func__);
+    TRY(check_operand("matrix", matrix));
+    TRY(check_enumerator("access", access, CUMAT_READ, CUMAT_READ_WRITE));
+    TRY(check_not_null("host", host));
+    if (access & CUMAT_WRITE)
+        TRY(check_writable("matrix", span_of(matrix)));
+    TRY(BEGIN_OPERATION(matrix->context, matrix));
+    return end_operation(matrix->context, map(matrix, access, host));
+}
+
+cumat_status cumat_matrix_unmap(cumat_matrix *matrix)
+{
+    begin_call(__func__);
+    TRY(check_not_null("matrix", matrix));
+    if (!matrix->mapped_for)
+        return fail(CUMAT_INVALID_ARGUMENT, "matrix is not mapped");
+    TRY(BEGIN_OPERATION(matrix->context, matrix));
+    return end_operation(matrix->context, unmap(matrix));
+}

@@ -1,0 +1,35 @@
+/* What the tests that play the caller's CUDA code share. */
+#pragma once
+
+#include "support.h"
+
+#include <cuda_runtime_api.h>
+
+#define CUDA_OK(call) expect_cuda_success(call, #call)
+
+static inline void expect_cuda_success(cudaError_t error, const char *call)
+{
+    REQUIRE(error == cudaSuccess, "%s: %s", call, cudaGetErrorString(error));
+}
+
+static inline cudaStream_t new_stream(void)
+{
+    cudaStream_t stream = NULL;
+    CUDA_OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
+}
+
+/* Makes the helpers of support.h use a new context, and returns the old one for restore_context(). */
+static inline cumat_context *use_fresh_context(void)
+{
+    cumat_context *usual = context;
+    OK(cumat_context_create(&context, device_name));
+    return usual;
+}
+
+static inline void restore_context(cumat_context *usual)
+{
+    destroy_kept();
+    cumat_context_destroy(context);
+    context = usual;
+}

@@ -1,0 +1,17 @@
+/* Each test_*.c adds its cases to the suite of its name. tests/CMakeLists.txt lists the same names. */
+#pragma once
+
+#include "support.h"
+
+void context_cases(Suite *suite);
+void matrix_cases(Suite *suite);
+void transfer_cases(Suite *suite);
+void elementwise_cases(Suite *suite);
+void overlap_cases(Suite *suite);
+void gemm_cases(Suite *suite);
+void gemm_list_cases(Suite *suite);
+
+/* These use the CUDA runtime, as a program around the library would. */
+void cuda_streams_cases(Suite *suite);
+void cuda_graphs_cases(Suite *suite);
+void cuda_memory_cases(Suite *suite);

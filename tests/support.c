@@ -1,0 +1,280 @@
+#include "support.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *device_name;
+cumat_context *context;
+const cumat_type storable_types[4] = {CUMAT_F32, CUMAT_F64, CUMAT_I32, CUMAT_I64};
+
+static uint64_t random_state;
+static cumat_matrix **kept;
+static size_t kept_count, kept_capacity;
+static void *own_stream;
+static int64_t bytes_before;
+
+bool on_gpu(void)
+{
+    return strcmp(device_name, "cpu") != 0;
+}
+
+void expect_status(cumat_status got, cumat_status expected, const char *text, const char *call, const char *file,
+                   int line)
+{
+    REQUIRE(got == expected && strstr(cumat_last_error(), text), "%s:%d: %s gave %s \"%s\", expected %s \"%s\"", file,
+            line, call, cumat_status_name(got), got == CUMAT_OK ? "" : cumat_last_error(), cumat_status_name(expected),
+            text);
+}
+
+/* The vendor's library takes its workspace once, and keeps it. */
+static void open_context(void)
+{
+    OK(cumat_context_create(&context, device_name));
+    own_stream = cumat_context_stream(context);
+    OK(cumat_context_set_route(context, CUMAT_ROUTE_VENDOR));
+    cumat_matrix *a = zeros(CUMAT_F32, 1, 1, 1);
+    OK(cumat_gemm(1, a, CUMAT_NO_TRANS, a, CUMAT_NO_TRANS, 0, zeros(CUMAT_F32, 1, 1, 1)));
+    destroy_kept();
+}
+
+static void close_context(void)
+{
+    destroy_kept();
+    free(kept);
+    kept = NULL;
+    kept_capacity = 0;
+    cumat_context_destroy(context);
+}
+
+static void start_test(void)
+{
+    destroy_kept();
+    random_state = 1;
+    OK(cumat_context_set_route(context, CUMAT_ROUTE_AUTO));
+    OK(cumat_context_set_math(context, CUMAT_MATH_DEFAULT));
+    OK(cumat_context_set_stream(context, own_stream));
+    bytes_before = bytes_in_use(context);
+}
+
+static void end_test(void)
+{
+    destroy_kept();
+    OK(cumat_synchronize(context));
+    ck_assert_int_eq(bytes_in_use(context), bytes_before);
+}
+
+TCase *add_case(Suite *suite, const char *name, const char *tags)
+{
+    TCase *tcase = tcase_create(name);
+    tcase_set_tags(tcase, tags);
+    tcase_add_unchecked_fixture(tcase, open_context, close_context);
+    tcase_add_checked_fixture(tcase, start_test, end_test);
+    suite_add_tcase(suite, tcase);
+    return tcase;
+}
+
+cumat_type use_variant(int variant)
+{
+    random_state += (uint64_t)variant;
+    OK(cumat_context_set_route(context, (cumat_route)(variant / 2)));
+    return variant % 2 ? CUMAT_F64 : CUMAT_F32;
+}
+
+static uint64_t random_bits(void)
+{
+    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
+    return random_state >> 11;
+}
+
+int64_t random_between(int64_t low, int64_t high)
+{
+    return low + (int64_t)((random_bits() >> 16) % (uint64_t)(high - low + 1));
+}
+
+double random_real(void)
+{
+    return (double)(random_bits() | 1) * 0x1p-52 - 1;
+}
+
+cumat_op random_op(void)
+{
+    return (cumat_op)random_between(CUMAT_NO_TRANS, CUMAT_TRANS);
+}
+
+cumat_layout packed(int64_t count, int64_t rows, int64_t cols)
+{
+    return (cumat_layout){count, rows, cols, rows * cols, cols};
+}
+
+cumat_layout random_layout(int64_t count, int64_t rows, int64_t cols)
+{
+    int64_t aligned = (cols + 4) / 4 * 4;
+    int64_t padded = cols + random_between(1, 7);
+    switch (random_between(0, 3)) {
+    case 0:
+        return packed(count, rows, cols);
+    case 1:
+        return (cumat_layout){count, rows, cols, rows * aligned + 4, aligned};
+    case 2:
+        return (cumat_layout){count, rows, cols, rows * padded + random_between(0, 5), padded};
+    default:
+        return (cumat_layout){count, rows, cols, cols, count * cols + 2 * random_between(0, 2)};
+    }
+}
+
+cumat_matrix *keep(cumat_matrix *matrix)
+{
+    if (kept_count == kept_capacity) {
+        kept_capacity = 2 * kept_capacity + 16;
+        kept = reallocarray(kept, kept_capacity, sizeof(cumat_matrix *));
+        REQUIRE(kept, "out of memory");
+    }
+    kept[kept_count++] = matrix;
+    return matrix;
+}
+
+void destroy_kept(void)
+{
+    for (size_t i = 0; i < kept_count; i++)
+        cumat_matrix_destroy(kept[i]);
+    kept_count = 0;
+}
+
+cumat_matrix *zeros(cumat_type type, int64_t count, int64_t rows, int64_t cols)
+{
+    cumat_matrix *matrix = NULL;
+    OK(cumat_matrix_create_batch(&matrix, context, type, count, rows, cols));
+    return keep(matrix);
+}
+
+cumat_matrix *filled(cumat_type type, int64_t count, int64_t rows, int64_t cols, double value)
+{
+    cumat_matrix *matrix = zeros(type, count, rows, cols);
+    OK(cumat_fill(value, matrix));
+    return matrix;
+}
+
+cumat_matrix *with_values(cumat_type type, int64_t count, int64_t rows, int64_t cols, const double *values)
+{
+    cumat_matrix *matrix = zeros(type, count, rows, cols);
+    set_values(matrix, values);
+    return matrix;
+}
+
+cumat_matrix *view(cumat_matrix *parent, int64_t offset, cumat_layout layout)
+{
+    cumat_matrix *matrix = NULL;
+    OK(cumat_matrix_view(&matrix, parent, offset, layout));
+    return keep(matrix);
+}
+
+cumat_matrix *block(cumat_matrix *parent, int64_t row, int64_t col, int64_t rows, int64_t cols)
+{
+    cumat_matrix *matrix = NULL;
+    OK(cumat_matrix_block(&matrix, parent, row, col, rows, cols));
+    return keep(matrix);
+}
+
+static int64_t elements_in(const cumat_matrix *matrix)
+{
+    cumat_layout layout = cumat_matrix_layout(matrix);
+    return layout.count * layout.rows * layout.cols;
+}
+
+void set_values(cumat_matrix *matrix, const double *values)
+{
+    cumat_type type = cumat_matrix_type(matrix);
+    int64_t bytes = elements_in(matrix) * cumat_type_size(type);
+    void *host = allocate(bytes);
+    for (int64_t i = 0; i < elements_in(matrix); i++)
+        store(type, host, i, values[i]);
+    OK(cumat_matrix_upload(matrix, host, bytes));
+    free(host);
+}
+
+static void expect_spaced_values(const cumat_matrix *matrix, const double *values, int64_t step)
+{
+    cumat_type type = cumat_matrix_type(matrix);
+    int64_t length = elements_in(matrix);
+    void *host = allocate(length * cumat_type_size(type));
+    OK(cumat_matrix_download(matrix, host, length * cumat_type_size(type)));
+    for (int64_t i = 0; i < length; i++)
+        REQUIRE(load(type, host, i) == values[i * step], "element %" PRId64 " is %.17g, expected %.17g", i,
+                load(type, host, i), values[i * step]);
+    free(host);
+}
+
+void expect_values(const cumat_matrix *matrix, const double *values)
+{
+    expect_spaced_values(matrix, values, 1);
+}
+
+void expect_all(const cumat_matrix *matrix, double value)
+{
+    expect_spaced_values(matrix, &value, 0);
+}
+
+int64_t bytes_in_use(cumat_context *of)
+{
+    cumat_memory_usage usage;
+    OK(cumat_context_memory(of, &usage));
+    return usage.in_use;
+}
+
+double load(cumat_type type, const void *array, int64_t index)
+{
+    switch (type) {
+    case CUMAT_F32:
+        return ((const float *)array)[index];
+    case CUMAT_F64:
+        return ((const double *)array)[index];
+    case CUMAT_I32:
+        return ((const int32_t *)array)[index];
+    default:
+        return (double)((const int64_t *)array)[index];
+    }
+}
+
+void store(cumat_type type, void *array, int64_t index, double value)
+{
+    if (type == CUMAT_F32)
+        ((float *)array)[index] = (float)value;
+    else if (type == CUMAT_F64)
+        ((double *)array)[index] = value;
+    else if (type == CUMAT_I32)
+        ((int32_t *)array)[index] = (int32_t)value;
+    else
+        ((int64_t *)array)[index] = (int64_t)value;
+}
+
+void *allocate(int64_t bytes)
+{
+    void *memory = calloc((size_t)bytes + 1, 1);
+    REQUIRE(memory, "out of memory");
+    return memory;
+}
+
+static FILE *capture;
+static int real_stderr;
+
+void capture_stderr(void)
+{
+    capture = tmpfile();
+    ck_assert_ptr_nonnull(capture);
+    real_stderr = dup(STDERR_FILENO);
+    dup2(fileno(capture), STDERR_FILENO);
+}
+
+const char *captured_stderr(void)
+{
+    static char text[4096];
+    dup2(real_stderr, STDERR_FILENO);
+    close(real_stderr);
+    rewind(capture);
+    text[fread(text, 1, sizeof text - 1, capture)] = '\0';
+    fclose(capture);
+    return text;
+}

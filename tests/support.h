@@ -1,0 +1,81 @@
+/* What the test cases share: the context under test, assertions, seeded random numbers and guarded operands. */
+#pragma once
+
+#include <cumat/cumat.h>
+
+#include <check.h>
+#include <stdbool.h>
+
+#define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+
+/* The device named on the command line, and a context on it that is reset before each test. */
+extern const char *device_name;
+extern cumat_context *context;
+
+bool on_gpu(void);
+
+/* Assertions */
+
+#define OK(call) expect_status(call, CUMAT_OK, "", #call, __FILE__, __LINE__)
+
+/* The call fails with `status`, and its message contains `text`. */
+#define REFUSED(call, status, text) expect_status(call, status, text, #call, __FILE__, __LINE__)
+
+void expect_status(cumat_status got, cumat_status expected, const char *text, const char *call, const char *file,
+                   int line);
+
+/* Check records every passing assertion in a file, which is too slow for a loop over elements. */
+#define REQUIRE(condition, ...) ((condition) ? (void)0 : (void)ck_abort_msg(__VA_ARGS__))
+
+/* Suites */
+
+/* A case whose tests each start with default settings and the same seed, and must free all the device memory they took.
+ * Tags, for CK_EXCLUDE_TAGS: "heavy" tests need gigabytes or many contexts; "async" ones need work to stay queued. */
+TCase *add_case(Suite *suite, const char *name, const char *tags);
+
+/* Runs the test once for each route and floating type. It starts with `cumat_type type = use_variant(_i);`. */
+#define add_for_every_variant(tcase, test) tcase_add_loop_test(tcase, test, 0, 6)
+#define add_for_the_own_route(tcase, test) tcase_add_loop_test(tcase, test, 2 * CUMAT_ROUTE_OWN, 2 * CUMAT_ROUTE_OWN + 2)
+cumat_type use_variant(int variant);
+
+/* Runs the test once for each type that can be stored: storable_types[_i]. */
+#define add_for_every_type(tcase, test) tcase_add_loop_test(tcase, test, 0, LENGTH(storable_types))
+extern const cumat_type storable_types[4];
+
+/* Random numbers */
+
+int64_t random_between(int64_t low, int64_t high); /* Inclusive. */
+double random_real(void);                          /* In (-1, 1). */
+cumat_op random_op(void);
+
+/* Packed, padded to whole vectors, padded by an odd amount, or with the items side by side. */
+cumat_layout random_layout(int64_t count, int64_t rows, int64_t cols);
+
+/* Matrices. These handles are destroyed when the test ends. */
+
+cumat_layout packed(int64_t count, int64_t rows, int64_t cols);
+cumat_matrix *keep(cumat_matrix *matrix);
+void destroy_kept(void);
+cumat_matrix *zeros(cumat_type type, int64_t count, int64_t rows, int64_t cols);
+cumat_matrix *filled(cumat_type type, int64_t count, int64_t rows, int64_t cols, double value);
+cumat_matrix *with_values(cumat_type type, int64_t count, int64_t rows, int64_t cols, const double *values);
+cumat_matrix *view(cumat_matrix *parent, int64_t offset, cumat_layout layout);
+cumat_matrix *block(cumat_matrix *parent, int64_t row, int64_t col, int64_t rows, int64_t cols);
+
+#define VALUES(...) ((const double[]){__VA_ARGS__})
+
+void set_values(cumat_matrix *matrix, const double *values);
+void expect_values(const cumat_matrix *matrix, const double *values);
+void expect_all(const cumat_matrix *matrix, double value);
+
+int64_t bytes_in_use(cumat_context *of);
+
+/* Host arrays of any storable type. */
+
+double load(cumat_type type, const void *array, int64_t index);
+void store(cumat_type type, void *array, int64_t index, double value);
+void *allocate(int64_t bytes); /* Zeroed. Never NULL. */
+
+/* What the library writes to stderr between the two calls. The text lasts until the next capture. */
+void capture_stderr(void);
+const char *captured_stderr(void);

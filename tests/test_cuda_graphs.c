@@ -1,0 +1,160 @@
+/* The caller captures the context's stream. What a graph used lasts as long as the context, so each test has its own. */
+#include "cuda_support.h"
+#include "suites.h"
+
+#include <string.h>
+
+#define N CUMAT_NO_TRANS
+
+static void begin_capture(void)
+{
+    CUDA_OK(cudaStreamBeginCapture(cumat_context_stream(context), cudaStreamCaptureModeGlobal));
+}
+
+static cudaGraphExec_t end_capture(void)
+{
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t runnable = NULL;
+    CUDA_OK(cudaStreamEndCapture(cumat_context_stream(context), &graph));
+    CUDA_OK(cudaGraphInstantiate(&runnable, graph, 0));
+    CUDA_OK(cudaGraphDestroy(graph));
+    return runnable;
+}
+
+static void replay(cudaGraphExec_t graph, int times)
+{
+    for (int i = 0; i < times; i++)
+        CUDA_OK(cudaGraphLaunch(graph, cumat_context_stream(context)));
+    OK(cumat_synchronize(context));
+    CUDA_OK(cudaGraphExecDestroy(graph));
+}
+
+/* Takes and overwrites whatever the pool has free. */
+static void churn_memory(void)
+{
+    for (int64_t length = 1; length <= 1 << 16; length *= 2) {
+        for (int i = 0; i < 4; i++)
+            filled(CUMAT_I32, 1, 1, length, -1);
+    }
+}
+
+START_TEST(captured_lists_replay_after_the_host_arrays_are_overwritten)
+{
+    cumat_context *usual = use_fresh_context();
+    cumat_type type = use_variant(_i);
+    const int64_t sizes[] = {4, 4, 70, 70, 3};
+    cumat_matrix *inputs[5];
+    cumat_matrix *outputs[2][5];
+    for (int i = 0; i < 5; i++) {
+        inputs[i] = filled(type, 1, sizes[i], sizes[i], 1);
+        outputs[0][i] = zeros(type, 1, sizes[i], sizes[i]);
+        outputs[1][i] = zeros(type, 1, sizes[i], sizes[i]);
+    }
+    OK(cumat_gemm_batched(5, 1, inputs, N, inputs, N, 1, outputs[0]));
+
+    cumat_matrix *reused[5];
+    begin_capture();
+    for (int call = 0; call < 2; call++) {
+        memcpy(reused, outputs[call], sizeof reused);
+        OK(cumat_gemm_batched(5, 1, inputs, N, inputs, N, 1, reused));
+    }
+    cudaGraphExec_t graph = end_capture();
+    memset(reused, 0, sizeof reused);
+    memset(inputs, 0, sizeof inputs);
+    churn_memory();
+    replay(graph, 2);
+    for (int i = 0; i < 5; i++) {
+        expect_all(outputs[0][i], 3.0 * (double)sizes[i]);
+        expect_all(outputs[1][i], 2.0 * (double)sizes[i]);
+    }
+    restore_context(usual);
+}
+END_TEST
+
+START_TEST(a_graph_keeps_its_operands_tables_and_scratch)
+{
+    cumat_context *usual = use_fresh_context();
+    cumat_type type = use_variant(_i);
+    cumat_matrix *signal = NULL;
+    cumat_matrix *windows = NULL;
+    OK(cumat_matrix_create(&signal, context, type, 1, 200));
+    OK(cumat_matrix_view(&windows, signal, 0, (cumat_layout){1, 80, 80, 0, 1}));
+    OK(cumat_fill(1, signal));
+    cumat_matrix *a[] = {windows, filled(type, 1, 2, 2, 1)};
+    cumat_matrix *c[] = {zeros(type, 1, 80, 80), zeros(type, 1, 2, 2)};
+    cumat_gemm_list *list = NULL;
+    OK(cumat_gemm_list_create(&list, 2, a, N, a, N, c));
+    OK(cumat_gemm_list_run(1, list, 0));
+
+    begin_capture();
+    OK(cumat_gemm_list_run(1, list, 1));
+    OK(cumat_scale(2, c[1]));
+    cumat_gemm_list_destroy(list);
+    cumat_matrix_destroy(windows);
+    cumat_matrix_destroy(signal);
+    cudaGraphExec_t graph = end_capture();
+    churn_memory();
+    replay(graph, 2);
+    expect_all(c[0], 3 * 80);
+    expect_all(c[1], ((2 + 2) * 2 + 2) * 2);
+    restore_context(usual);
+}
+END_TEST
+
+START_TEST(calls_that_would_wait_are_refused_and_the_capture_survives)
+{
+    cumat_context *usual = context;
+    cumat_matrix *elsewhere = zeros(CUMAT_F32, 1, 1, 1);
+    use_fresh_context();
+    cumat_matrix *c = filled(CUMAT_F32, 1, 1, 1, 1);
+    cumat_matrix *a = filled(CUMAT_F32, 1, 1, 1, 1);
+    cumat_matrix *unused = NULL;
+    OK(cumat_matrix_create(&unused, context, CUMAT_F32, 10, 10));
+    OK(cumat_context_set_route(context, CUMAT_ROUTE_VENDOR));
+    float host = 0;
+    void *mapping = NULL;
+
+    begin_capture();
+    REFUSED(cumat_synchronize(context), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_context_trim(context), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_matrix_download(c, &host, sizeof host), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_matrix_upload(c, &host, sizeof host), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_matrix_map(c, CUMAT_READ, &mapping), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_copy(c, N, elsewhere), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_copy(elsewhere, N, c), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_context_set_stream(context, NULL), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_gemm(1, a, N, a, N, 0, c), CUMAT_UNSUPPORTED, "make the call once before");
+    expect_all(elsewhere, 0); /* Another context can even wait. */
+    cumat_matrix_destroy(unused);
+    OK(cumat_scale(3, c));
+    replay(end_capture(), 2);
+    expect_all(c, 9);
+    ck_assert_int_eq(bytes_in_use(context), 2 * sizeof(float));
+    restore_context(usual);
+}
+END_TEST
+
+START_TEST(a_context_can_join_a_capture_that_has_begun)
+{
+    cumat_context *usual = use_fresh_context();
+    cumat_matrix *c = filled(CUMAT_F32, 1, 1, 1, 1);
+    OK(cumat_scale(2, c));
+    cudaStream_t stream = new_stream();
+    CUDA_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cumat_context_set_stream(context, stream));
+    OK(cumat_scale(2, c));
+    replay(end_capture(), 3);
+    expect_all(c, 16);
+    restore_context(usual);
+    CUDA_OK(cudaStreamDestroy(stream));
+}
+END_TEST
+
+void cuda_graphs_cases(Suite *suite)
+{
+    TCase *tcase = add_case(suite, "graphs", "");
+    add_for_every_variant(tcase, captured_lists_replay_after_the_host_arrays_are_overwritten);
+    add_for_every_variant(tcase, a_graph_keeps_its_operands_tables_and_scratch);
+    tcase_add_test(tcase, calls_that_would_wait_are_refused_and_the_capture_survives);
+    tcase_add_test(tcase, a_context_can_join_a_capture_that_has_begun);
+}
