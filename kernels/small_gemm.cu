@@ -5,99 +5,15 @@
 // coalesced however small the matrices are. Several blocks share a multiprocessor, and one's copies hide behind
 // another's arithmetic. Sizes are run-time values: only the type, the tile and the transposes are compiled in.
 #include "cuda/tuning.h"
+#include "gemm_sources.cuh"
 #include "register_tile.cuh"
-#include "staging.cuh"
 
 #include <algorithm>
 
 namespace
 {
 
-enum Operand { A, B, C, operands };
-
 constexpr int max_threads = 256;
-
-struct Sizes {
-    int m, n, k;
-};
-
-struct Extent {
-    int rows, cols;
-};
-
-// An operand's shape as it is stored.
-__host__ __device__ Extent stored_extent(Operand operand, bool transposed, Sizes s)
-{
-    const int rows = operand == B ? s.k : s.m;
-    const int cols = operand == A ? s.k : s.n;
-    return transposed ? Extent{cols, rows} : Extent{rows, cols};
-}
-
-// Where the products are. Both sources number items from the block's first.
-
-struct StridedSource {
-    static constexpr int shared_bytes_per_item = 0;
-
-    char *data[operands];
-    int64_t batch_stride[operands], row_stride[operands]; // Bytes.
-
-    __device__ void open(char * /*shared*/, int64_t first, int /*items*/)
-    {
-#pragma unroll
-        for (int operand = A; operand < operands; operand++)
-            data[operand] += first * batch_stride[operand];
-    }
-
-    __device__ Sizes sizes(int /*item*/, Sizes bound) const { return bound; }
-    __device__ char *address(Operand operand, int item) const { return data[operand] + item * batch_stride[operand]; }
-    __device__ int64_t stride(Operand operand, int /*item*/, int /*element*/) const { return row_stride[operand]; }
-};
-
-struct ListSource {
-    static constexpr int shared_bytes_per_item = operands * sizeof(void *);
-
-    void *const *table[operands];
-    const gemm_shape *shapes; // Null if the items all have the same.
-    int64_t ld[operands];
-    void **addresses;
-
-    // The block fetches all its addresses at once, or each copy loop would stall on them one after another.
-    __device__ void open(char *shared, int64_t first, int items)
-    {
-        addresses = reinterpret_cast<void **>(shared);
-        const int item = static_cast<int>(threadIdx.x);
-        if (item < items) {
-            void *const fetched[] = {table[A][first + item], table[B][first + item], table[C][first + item]};
-#pragma unroll
-            for (int operand = A; operand < operands; operand++)
-                addresses[item * operands + operand] = fetched[operand];
-        }
-        if (shapes)
-            shapes += first;
-        __syncthreads();
-    }
-
-    __device__ Sizes sizes(int item, Sizes bound) const
-    {
-        if (!shapes)
-            return bound;
-        const gemm_shape &s = shapes[item];
-        return {static_cast<int>(s.m), static_cast<int>(s.n), static_cast<int>(s.k)};
-    }
-
-    __device__ char *address(Operand operand, int item) const
-    {
-        return static_cast<char *>(addresses[item * operands + operand]);
-    }
-
-    __device__ int64_t stride(Operand operand, int item, int element) const
-    {
-        if (!shapes)
-            return ld[operand] * element;
-        const gemm_shape &s = shapes[item];
-        return (operand == A ? s.lda : operand == B ? s.ldb : s.ldc) * element;
-    }
-};
 
 // How a block lays out and divides its work.
 struct Plan {
@@ -108,6 +24,17 @@ struct Plan {
     Panel panels[operands];
 };
 
+template <class T, template <class> class Move, class Source>
+__device__ void move_operand(char *shared, const Source &source, const Plan &plan, Operand operand, bool transposed,
+                             int items)
+{
+    const Panel &panel = plan.panels[operand];
+    const Share share(panel, shared);
+    const int distinct = panel.item_pitch == 0 ? 1 : items;
+    if (share.item < distinct)
+        with_move<T, Move>(panel, [&](auto move) { source.template walk<T>(operand, transposed, panel, share, distinct, move); });
+}
+
 template <class T, int TileRows, int TileCols, bool TransA, bool TransB, class Source>
 __global__ void __launch_bounds__(max_threads) small_gemm_kernel(const Plan plan, Source source, T alpha, T beta)
 {
@@ -116,17 +43,10 @@ __global__ void __launch_bounds__(max_threads) small_gemm_kernel(const Plan plan
     const int items = static_cast<int>(min(plan.count - first, int64_t{plan.items_per_block}));
     source.open(shared, first, items);
 
-    const auto locate = [&](Operand operand, bool transposed) {
-        return [&, operand, transposed](int item) {
-            const Extent extent = stored_extent(operand, transposed, source.sizes(item, plan.bound));
-            return Stored{source.address(operand, item), source.stride(operand, item, sizeof(T)), extent.rows,
-                          extent.cols * int{sizeof(T)}};
-        };
-    };
-    start_loading<T>(shared, plan.panels[A], items, locate(A, TransA));
-    start_loading<T>(shared, plan.panels[B], items, locate(B, TransB));
+    move_operand<T, Load>(shared, source, plan, A, TransA, items);
+    move_operand<T, Load>(shared, source, plan, B, TransB, items);
     if (beta != 0)
-        start_loading<T>(shared, plan.panels[C], items, locate(C, false));
+        move_operand<T, Load>(shared, source, plan, C, false, items);
 
     const int thread = static_cast<int>(threadIdx.x);
     const int band = plan.tiles_across.quotient(thread);
@@ -140,21 +60,21 @@ __global__ void __launch_bounds__(max_threads) small_gemm_kernel(const Plan plan
     RegisterTile<T, TileRows, TileCols, TransA, TransB> tile(plan.tiles_down.remainder(band),
                                                              plan.tiles_across.remainder(thread),
                                                              plan.tiles_down.value(), plan.tiles_across.value());
-    finish_loading();
+    finish_loads();
     if (computes)
         tile.accumulate(staged(A), staged(B), sizes.k);
     __syncthreads(); // If beta is 0, c takes the place of a and b.
     if (computes)
         tile.blend_into(staged(C), sizes.m, sizes.n, alpha, beta);
     __syncthreads();
-    store<T>(shared, plan.panels[C], items, locate(C, false));
+    move_operand<T, Store>(shared, source, plan, C, false, items);
 }
 
 // The products of one launch, as planning sees them.
 struct Job {
     gemm_form form;
     int64_t count;
-    Sizes bound;
+    gemm_shape bound;
     int access[operands];
     bool shared_by_all[operands];
 };
@@ -183,10 +103,11 @@ Plan lay_out(const Job &job, Blocking blocking, int items, int table_bytes_per_i
     const bool transposed[] = {job.form.op_a == CUMAT_TRANS, job.form.op_b == CUMAT_TRANS, false};
     // Whether neighbouring threads work on different stored rows.
     const bool strided[] = {!transposed[A], transposed[B], transposed[A] || transposed[B]};
-    const Sizes covered = {round_up(job.bound.m, blocking.tile_rows), round_up(job.bound.n, blocking.tile_cols),
-                           round_up(job.bound.k, VECTOR_BYTES / element)};
+    const Sizes bound = sizes_of(job.bound);
+    const Sizes covered = {round_up(bound.m, blocking.tile_rows), round_up(bound.n, blocking.tile_cols),
+                           round_up(bound.k, VECTOR_BYTES / element)};
 
-    Plan plan = {job.count, job.bound, items};
+    Plan plan = {job.count, bound, items};
     plan.tiles_down = Divisor(covered.m / blocking.tile_rows);
     plan.tiles_across = Divisor(covered.n / blocking.tile_cols);
     plan.threads = std::max(round_up(items * plan.tiles_down.value() * plan.tiles_across.value(), warp_threads),
@@ -195,15 +116,17 @@ Plan lay_out(const Job &job, Blocking blocking, int items, int table_bytes_per_i
     const int start = round_up(items * table_bytes_per_item, VECTOR_BYTES);
     int offset = start;
     for (Operand operand : {A, B, C}) {
-        const Extent extent = stored_extent(operand, transposed[operand], job.bound);
+        const Extent extent = stored_extent(operand, transposed[operand], bound);
         const int row_bytes = extent.cols * element;
         Panel &panel = plan.panels[operand];
         panel.offset = operand == C && job.form.beta == 0 ? start : offset;
         panel.pitch = strided[operand] ? odd_vectors(row_bytes) : round_up(row_bytes, VECTOR_BYTES);
         const int item_bytes = odd_vectors(extent.rows * panel.pitch);
         panel.item_pitch = job.shared_by_all[operand] ? 0 : item_bytes;
-        panel.access = job.access[operand];
-        panel.share_among(plan.threads, extent.rows, row_bytes);
+        panel.piece = job.access[operand];
+        panel.rows = extent.rows;
+        panel.row_stride = leading_dimension(operand, job.bound) * element;
+        panel.share_among(plan.threads, row_bytes);
 
         // Tiles that hang over the last item's edges still read inside the block's memory.
         const int last_item = panel.offset + (items - 1) * panel.item_pitch;
@@ -217,7 +140,7 @@ Plan lay_out(const Job &job, Blocking blocking, int items, int table_bytes_per_i
 
 Plan make_plan(launch_site site, const Job &job, Blocking blocking, int table_bytes_per_item)
 {
-    const auto [m, n, k] = job.bound;
+    const auto [m, n, k] = sizes_of(job.bound);
     const int64_t tiles = ceil_div(m, blocking.tile_rows) * ceil_div(n, blocking.tile_cols);
     const int64_t item_bytes = (m * k + k * n + m * n) * cumat_type_size(job.form.type);
     const int64_t wanted = std::min({blocking.block_bytes / item_bytes, max_threads / tiles,
@@ -262,18 +185,13 @@ cudaError_t launch_job(launch_site site, const Job &job, const Source &source)
     });
 }
 
-Sizes sizes_of(const gemm_shape &s)
-{
-    return {static_cast<int>(s.m), static_cast<int>(s.n), static_cast<int>(s.k)};
-}
-
 } // namespace
 
 bool small_gemm_fits(launch_site site, const gemm_form *form, const gemm_shape *shape)
 {
     if (std::max({shape->m, shape->n, shape->k}) > SMALL_GEMM_MAX_SIZE)
         return false;
-    const Job job = {*form, 1, sizes_of(*shape), {4, 4, 4}, {}};
+    const Job job = {*form, 1, *shape, {4, 4, 4}, {}};
     return lay_out(job, {8, 4, 0, max_threads}, 1, ListSource::shared_bytes_per_item).shared_bytes <= site.shared_bytes;
 }
 
@@ -281,7 +199,7 @@ cudaError_t launch_small_gemm(launch_site site, const gemm_batch *p)
 {
     const span spans[] = {p->a, p->b, p->c};
     const int64_t element = cumat_type_size(p->form.type);
-    Job job = {p->form, p->c.count, sizes_of(shape_of(p))};
+    Job job = {p->form, p->c.count, shape_of(p)};
     StridedSource source = {};
     for (Operand operand : {A, B, C}) {
         const span s = spans[operand];
@@ -289,14 +207,13 @@ cudaError_t launch_small_gemm(launch_site site, const gemm_batch *p)
         job.shared_by_all[operand] = s.batch_stride == 0;
         source.data[operand] = static_cast<char *>(s.data);
         source.batch_stride[operand] = s.batch_stride * element;
-        source.row_stride[operand] = s.row_stride * element;
     }
     return launch_job(site, job, source);
 }
 
 cudaError_t launch_small_gemm_list(launch_site site, const gemm_form *form, const gemm_table *table)
 {
-    const gemm_shape &s = table->bound;
-    const Job job = {*form, table->count, sizes_of(s), {table->a_access, table->b_access, table->c_access}, {}};
-    return launch_job(site, job, ListSource{{table->a, table->b, table->c}, table->shapes, {s.lda, s.ldb, s.ldc}, nullptr});
+    const Job job = {*form, table->count, table->bound, {table->a_access, table->b_access, table->c_access}, {}};
+    const ListSource list = {{table->a, table->b, table->c}, nullptr};
+    return table->shapes ? launch_job(site, job, RaggedSource{list, table->shapes}) : launch_job(site, job, list);
 }

@@ -6,100 +6,121 @@
 
 #include "common.cuh"
 
-#include <cuda_pipeline_primitives.h>
-
-// One matrix in global memory. Sizes are in bytes.
-struct Stored {
-    char *data;
-    int64_t row_stride;
-    int rows, row_bytes;
-};
-
-// One operand's place in shared memory, and how a block's threads share its copies.
+// One operand's place in shared memory, and how a block's threads share its copies. Sizes are in bytes.
 //
 // Consecutive threads take consecutive pieces of a row, then consecutive rows, then consecutive items, so a pass of the
 // block over packed matrices is one contiguous stretch. A thread keeps its column: its loops only add strides.
 struct Panel {
-    int offset, pitch, item_pitch; // Bytes. An item pitch of 0 means one matrix that serves every item.
-    int access;                    // Bytes in a piece.
+    int offset, pitch, item_pitch; // An item pitch of 0 means one matrix that serves every item.
+    int piece;
+    int rows;
+    int64_t row_stride; // In global memory.
+
     Divisor pieces_per_row, rows_per_pass;
     int items_per_pass;
 
-    void share_among(int threads, int rows, int row_bytes)
+    void share_among(int threads, int row_bytes)
     {
-        pieces_per_row = Divisor(row_bytes / access);
+        pieces_per_row = Divisor(row_bytes / piece);
         const int lines = threads / pieces_per_row.value();
         rows_per_pass = Divisor(static_cast<int>(min_i64(rows, lines)));
         items_per_pass = lines / rows_per_pass.value();
     }
 };
 
-// Calls move(global address, shared offset) for this thread's pieces of the matrices locate(0) to locate(items - 1).
-template <class Locate, class Move>
-__device__ void for_each_piece(const Panel &panel, int items, Locate locate, Move move)
-{
-    const int thread = static_cast<int>(threadIdx.x);
-    const int line = panel.pieces_per_row.quotient(thread);
-    const int column = panel.pieces_per_row.remainder(thread) * panel.access;
-    const int first_row = panel.rows_per_pass.remainder(line);
-    const int first_item = panel.rows_per_pass.quotient(line);
-    const int row_step = panel.rows_per_pass.value();
-    if (first_item >= panel.items_per_pass)
-        return;
+// The first piece that a thread copies.
+struct Share {
+    int item, row, column;
+    unsigned shared; // An address in the shared window.
 
-#pragma unroll 1
-    for (int item = first_item; item < items; item += panel.items_per_pass) {
-        const Stored matrix = locate(item);
-        if (column >= matrix.row_bytes)
-            continue;
-        char *global = matrix.data + first_row * matrix.row_stride + column;
-        int shared = panel.offset + item * panel.item_pitch + first_row * panel.pitch + column;
-#pragma unroll 1
-        for (int row = first_row; row < matrix.rows; row += row_step) {
-            move(global, shared);
-            global += row_step * matrix.row_stride;
-            shared += row_step * panel.pitch;
-        }
+    __device__ Share(const Panel &panel, const char *shared_memory)
+    {
+        const int thread = static_cast<int>(threadIdx.x);
+        const int line = panel.pieces_per_row.quotient(thread);
+        column = panel.pieces_per_row.remainder(thread) * panel.piece;
+        row = panel.rows_per_pass.remainder(line);
+        item = panel.rows_per_pass.quotient(line);
+        shared = __cvta_generic_to_shared(shared_memory) + panel.offset + item * panel.item_pitch + row * panel.pitch +
+                 column;
+        if (item >= panel.items_per_pass)
+            item = INT32_MAX;
     }
+};
+
+// A thread's pieces along one axis, the rows or the items: one for every `step` of the `left` that remain.
+struct Run {
+    int left, step, shared_step;
+    int64_t global_step;
+
+    // There is at least one piece.
+    template <class Move>
+    __device__ void for_each(char *global, unsigned shared, Move move) const
+    {
+        int remaining = left;
+#pragma unroll 1
+        do {
+            move(global, shared);
+            global += global_step;
+            shared += shared_step;
+            remaining -= step;
+        } while (remaining > 0);
+    }
+};
+
+__device__ inline Run down_rows(const Panel &panel, int rows_left, int64_t row_stride)
+{
+    const int step = panel.rows_per_pass.value();
+    return {rows_left, step, step * panel.pitch, step * row_stride};
 }
 
-// Calls `body` with a value of `access` bytes.
-template <class T, class Body>
-__device__ void with_piece(int access, Body body)
+template <class Piece>
+__device__ Piece &in_shared(unsigned address)
 {
-    if (access == 16)
-        body(uint4{});
-    else if (access == 8 || sizeof(T) == 8)
-        body(uint2{});
-    else
-        body(unsigned{});
+    return *static_cast<Piece *>(__cvta_shared_to_generic(address));
 }
 
-// Starts the copies into shared memory. From sm_80 on they bypass the registers, so all of them are in flight at once.
-template <class T, class Locate>
-__device__ void start_loading(char *shared, const Panel &panel, int items, Locate locate)
-{
-    with_piece<T>(panel.access, [&](auto piece) {
-        for_each_piece(panel, panel.item_pitch == 0 ? 1 : items, locate, [&](const char *global, int offset) {
-            __pipeline_memcpy_async(shared + offset, global, sizeof piece);
-        });
-    });
-}
+// From sm_80 on the copy bypasses the registers and does not wait, so all of a block's are in flight at once.
+template <class Piece>
+struct Load {
+    __device__ void operator()(const char *global, unsigned shared) const
+    {
+#if __CUDA_ARCH__ >= 800
+        if constexpr (sizeof(Piece) == VECTOR_BYTES)
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(global) : "memory");
+        else
+            asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared), "l"(global), "n"(sizeof(Piece))
+                         : "memory");
+#else
+        in_shared<Piece>(shared) = *reinterpret_cast<const Piece *>(global);
+#endif
+    }
+};
 
-__device__ inline void finish_loading()
+__device__ inline void finish_loads()
 {
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
     __syncthreads();
 }
 
-template <class T, class Locate>
-__device__ void store(const char *shared, const Panel &panel, int items, Locate locate)
+template <class Piece>
+struct Store {
+    __device__ void operator()(char *global, unsigned shared) const
+    {
+        __builtin_assume(__isGlobal(global));
+        *reinterpret_cast<Piece *>(global) = in_shared<Piece>(shared);
+    }
+};
+
+// Calls `body` with a Load or a Store of the panel's piece size.
+template <class T, template <class> class Move, class Body>
+__device__ void with_move(const Panel &panel, Body body)
 {
-    with_piece<T>(panel.access, [&](auto piece) {
-        using Piece = decltype(piece);
-        for_each_piece(panel, items, locate, [&](char *global, int offset) {
-            __stwb(reinterpret_cast<Piece *>(global), *reinterpret_cast<const Piece *>(shared + offset));
-        });
-    });
+    if (panel.piece == 16)
+        body(Move<uint4>{});
+    else if (panel.piece == 8 || sizeof(T) == 8)
+        body(Move<uint2>{});
+    else
+        body(Move<unsigned>{});
 }
