@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25...4.1)
+cmake_minimum_required(VERSION 3.22...4.1)
 
 file(STRINGS include/cumat/version.h version_lines REGEX "^#define CUMAT_VERSION_[A-Z]+ [0-9]+$")
 string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
@@ -27,6 +27,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE>)
 # Contraction is off so that the source alone decides which multiply-adds are fused.
 add_compile_options(

@@ -12,8 +12,8 @@ enum { MAX_LOOPED_FULL = 4096, MAX_LOOPED = 1 << 18 };
 
 /* m, n, k and the batch. */
 static const int64_t full_set[][4] = {
-    {4, 4, 4, 1048576},  {8, 8, 8, 262144},     {10, 10, 10, 262144}, {16, 16, 16, 65536},
-    {24, 24, 24, 32768}, {32, 32, 32, 16384},   {50, 50, 50, 8192},   {64, 64, 64, 4096},
+    {4, 4, 4, 1048576},    {8, 8, 8, 262144},    {10, 10, 10, 262144}, {16, 16, 16, 65536},
+    {24, 24, 24, 32768},   {32, 32, 32, 16384},  {50, 50, 50, 8192},   {64, 64, 64, 4096},
     {128, 128, 128, 1024}, {256, 256, 256, 256}, {32, 32, 32, 64},     {512, 128, 120, 33},
 };
 
@@ -23,7 +23,7 @@ static const int64_t quick_set[][4] = {
 };
 
 static const int64_t oblong_sizes[][3] = {
-    {3, 1, 3},  {1, 1, 64},  {1, 64, 64}, {64, 1, 64},  {64, 64, 1},  {2, 32, 8},   {32, 2, 8},   {8, 8, 64},
+    {3, 1, 3},  {1, 1, 64},   {1, 64, 64}, {64, 1, 64}, {64, 64, 1},  {2, 32, 8},   {32, 2, 8},  {8, 8, 64},
     {6, 24, 9}, {20, 25, 12}, {5, 64, 17}, {64, 5, 17}, {16, 64, 32}, {64, 16, 32}, {48, 40, 8}, {33, 63, 47},
 };
 
@@ -41,7 +41,8 @@ static void run_list(void *argument)
 /* A batch that moves 50 million elements on a GPU, well past its cache, and fewer on the CPU. */
 static int64_t usual_batch(const session *s, gemm_size size)
 {
-    double elements = (double)size.m * (double)size.k + (double)size.k * (double)size.n + (double)size.m * (double)size.n;
+    double elements =
+        (double)size.m * (double)size.k + (double)size.k * (double)size.n + (double)size.m * (double)size.n;
     return (int64_t)ceil((s->on->is_gpu ? 3 << 24 : 3 << 18) / elements);
 }
 

@@ -31,7 +31,7 @@ typedef struct {
     cumat_context *context;
     cumat_device_info card;
     const platform *on;
-    double bytes_per_us;   /* The copy rate, reads and writes both counted. */
+    double bytes_per_us;    /* The copy rate, reads and writes both counted. */
     double flops_per_us[2]; /* The vendor's rate on a large GEMM, by cumat_type. */
 } session;
 

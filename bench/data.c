@@ -41,7 +41,8 @@ double *read_values(const cumat_matrix *matrix)
     cumat_layout layout = cumat_matrix_layout(matrix);
     int64_t length = layout.count * layout.rows * layout.cols;
     cumat_matrix *wide = NULL;
-    must(cumat_matrix_create_batch(&wide, cumat_matrix_context(matrix), CUMAT_F64, layout.count, layout.rows, layout.cols));
+    must(cumat_matrix_create_batch(&wide, cumat_matrix_context(matrix), CUMAT_F64, layout.count, layout.rows,
+                                   layout.cols));
     must(cumat_copy(matrix, CUMAT_NO_TRANS, wide));
     double *values = allocate(length, sizeof *values);
     must(cumat_matrix_download(wide, values, length * (int64_t)sizeof *values));

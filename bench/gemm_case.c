@@ -11,7 +11,8 @@ static cumat_matrix *random_operand(const session *s, cumat_type type, int64_t s
                                     int64_t rows, int64_t cols)
 {
     cumat_matrix *row = random_row(s, type, skip + count * rows * cols);
-    cumat_matrix *operand = op == CUMAT_TRANS ? packed_view(row, skip, count, cols, rows) : packed_view(row, skip, count, rows, cols);
+    cumat_matrix *operand =
+        op == CUMAT_TRANS ? packed_view(row, skip, count, cols, rows) : packed_view(row, skip, count, rows, cols);
     cumat_matrix_destroy(row);
     return operand;
 }
@@ -22,8 +23,17 @@ gemm_case gemm_case_new(const session *s, cumat_type type, gemm_size size)
     must(cumat_matrix_create_batch(&g.c, s->context, type, size.batch, size.m, size.n));
     g.a = random_operand(s, type, 0, size.batch, size.op_a, size.m, size.k);
     g.b = random_operand(s, type, 4096, size.batch, size.op_b, size.k, size.n);
-    g.raw = (peer_gemm){type, size.op_a, size.op_b, size.m, size.n, size.k, size.batch,
-                        cumat_matrix_data(g.a), cumat_matrix_data(g.b), cumat_matrix_data(g.c), NULL};
+    g.raw = (peer_gemm){type,
+                        size.op_a,
+                        size.op_b,
+                        size.m,
+                        size.n,
+                        size.k,
+                        size.batch,
+                        cumat_matrix_data(g.a),
+                        cumat_matrix_data(g.b),
+                        cumat_matrix_data(g.c),
+                        NULL};
     const char *const transposes[2][2] = {{"", " NT"}, {" TN", " TT"}};
     snprintf(g.name, sizeof g.name, "%s %" PRId64 "x%" PRId64 "x%" PRId64 " batch %" PRId64 "%s", cumat_type_name(type),
              size.m, size.n, size.k, size.batch, transposes[size.op_a][size.op_b]);

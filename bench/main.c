@@ -85,13 +85,17 @@ static unsigned parse_operations(char *text)
 
 static unsigned parse_options(options *o, int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"op", required_argument, NULL, 'o'},     {"full", no_argument, NULL, 'f'},
-        {"shape", required_argument, NULL, 's'},  {"batch", required_argument, NULL, 'b'},
-        {"trans", required_argument, NULL, 'x'},  {"type", required_argument, NULL, 't'},
-        {"route", required_argument, NULL, 'r'},  {"device", required_argument, NULL, 'd'},
-        {"tsv", no_argument, NULL, 'v'},          {"help", no_argument, NULL, 'h'},
-        {NULL, 0, NULL, 0}};
+    static const struct option known[] = {{"op", required_argument, NULL, 'o'},
+                                          {"full", no_argument, NULL, 'f'},
+                                          {"shape", required_argument, NULL, 's'},
+                                          {"batch", required_argument, NULL, 'b'},
+                                          {"trans", required_argument, NULL, 'x'},
+                                          {"type", required_argument, NULL, 't'},
+                                          {"route", required_argument, NULL, 'r'},
+                                          {"device", required_argument, NULL, 'd'},
+                                          {"tsv", no_argument, NULL, 'v'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {NULL, 0, NULL, 0}};
     unsigned chosen = 0;
     for (int code = 0; (code = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (code) {

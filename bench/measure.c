@@ -57,7 +57,8 @@ static void measure_gemm_rate(session *s, cumat_type type)
     cumat_matrix *data = random_row(s, type, 3 * size * size);
     char *first = cumat_matrix_data(data);
     int64_t bytes = size * size * cumat_type_size(type);
-    peer_gemm p = {type, CUMAT_NO_TRANS, CUMAT_NO_TRANS, size, size, size, 1, first, first + bytes, first + 2 * bytes, NULL};
+    peer_gemm p = {type,  CUMAT_NO_TRANS, CUMAT_NO_TRANS,    size, size, size, 1,
+                   first, first + bytes,  first + 2 * bytes, NULL};
     s->flops_per_us[type] = 2 * pow((double)size, 3) / measure_warm(s, (task){s->on->looped, &p});
     cumat_matrix_destroy(data);
     char what[32];

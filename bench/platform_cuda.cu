@@ -90,11 +90,11 @@ void copy(void *argument)
 template <class T>
 struct Gemm {
     explicit Gemm(const peer_gemm &p)
-        : op_a(p.op_a == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N), op_b(p.op_b == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N),
-          m(static_cast<int>(p.m)), n(static_cast<int>(p.n)), k(static_cast<int>(p.k)), batch(static_cast<int>(p.batch)),
-          lda(lda_of(&p)), ldb(ldb_of(&p)), a_step(p.m * p.k), b_step(p.k * p.n), c_step(p.m * p.n),
-          a(static_cast<T *>(p.a)), b(static_cast<T *>(p.b)), c(static_cast<T *>(p.c)),
-          table(reinterpret_cast<T *const *>(p.table))
+        : op_a(p.op_a == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N),
+          op_b(p.op_b == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N), m(static_cast<int>(p.m)), n(static_cast<int>(p.n)),
+          k(static_cast<int>(p.k)), batch(static_cast<int>(p.batch)), lda(lda_of(&p)), ldb(ldb_of(&p)),
+          a_step(p.m * p.k), b_step(p.k * p.n), c_step(p.m * p.n), a(static_cast<T *>(p.a)), b(static_cast<T *>(p.b)),
+          c(static_cast<T *>(p.c)), table(reinterpret_cast<T *const *>(p.table))
     {
     }
 
@@ -120,16 +120,16 @@ void looped(void *argument)
 {
     with_gemm(argument, cublasSgemm, cublasDgemm, [](auto call, const auto &g) {
         for (int i = 0; i < g.batch; i++)
-            check(call(blas, g.op_b, g.op_a, g.n, g.m, g.k, &g.one, g.b + i * g.b_step, g.ldb, g.a + i * g.a_step, g.lda,
-                       &g.zero, g.c + i * g.c_step, g.n));
+            check(call(blas, g.op_b, g.op_a, g.n, g.m, g.k, &g.one, g.b + i * g.b_step, g.ldb, g.a + i * g.a_step,
+                       g.lda, &g.zero, g.c + i * g.c_step, g.n));
     });
 }
 
 void strided(void *argument)
 {
     with_gemm(argument, cublasSgemmStridedBatched, cublasDgemmStridedBatched, [](auto call, const auto &g) {
-        check(call(blas, g.op_b, g.op_a, g.n, g.m, g.k, &g.one, g.b, g.ldb, g.b_step, g.a, g.lda, g.a_step, &g.zero, g.c,
-                   g.n, g.c_step, g.batch));
+        check(call(blas, g.op_b, g.op_a, g.n, g.m, g.k, &g.one, g.b, g.ldb, g.b_step, g.a, g.lda, g.a_step, &g.zero,
+                   g.c, g.n, g.c_step, g.batch));
     });
 }
 
@@ -144,4 +144,5 @@ void pointers(void *argument)
 } // namespace
 
 const platform cuda_platform = {
-    true, DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__), open_gpu, close_gpu, time_once, copy, looped, strided, pointers};
+    true,    DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__), open_gpu, close_gpu, time_once, copy, looped, strided,
+    pointers};

@@ -48,7 +48,8 @@ cudaError_t launch(launch_site site, Grid grid, void (*kernel)(Parameters...), c
         return cudaErrorInvalidConfiguration;
     if (grid.shared_bytes > shared_bytes_without_asking) {
         // Always the card's limit: other threads launch the same kernel with other sizes.
-        cudaError_t error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, site.shared_bytes);
+        cudaError_t error =
+            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, site.shared_bytes);
         if (error != cudaSuccess)
             return error;
     }

@@ -17,8 +17,8 @@ struct View {
     int64_t batch_stride, row_stride, col_stride;
 
     explicit View(span s, cumat_op op = CUMAT_NO_TRANS)
-        : data(static_cast<T *>(s.data)), batch_stride(s.batch_stride), row_stride(op == CUMAT_TRANS ? 1 : s.row_stride),
-          col_stride(op == CUMAT_TRANS ? s.row_stride : 1)
+        : data(static_cast<T *>(s.data)), batch_stride(s.batch_stride),
+          row_stride(op == CUMAT_TRANS ? 1 : s.row_stride), col_stride(op == CUMAT_TRANS ? s.row_stride : 1)
     {
     }
 
@@ -67,7 +67,8 @@ cudaError_t map(launch_site site, span a, cumat_op op_a, span c, Function f)
         constexpr int n = vectorised ? wide : 1;
         const int64_t packs = element_count(c) / n;
         return launch(site, {min_i64(ceil_div(packs, map_threads), max_blocks), map_threads},
-                      map_kernel<n, From, To, Function>, View<From>(a, op_a), View<To>(c), c.rows, c.cols / n, packs, f);
+                      map_kernel<n, From, To, Function>, View<From>(a, op_a), View<To>(c), c.rows, c.cols / n, packs,
+                      f);
     });
 }
 

@@ -50,7 +50,8 @@ struct StridedSource {
     template <class T, class Move>
     __device__ void walk(Operand operand, bool /*transposed*/, const Panel &panel, Share at, int items, Move move) const
     {
-        char *global = data[operand] + at.item * batch_stride[operand] + at.row * panel.row_stride + at.column;
+        char *global = data[operand] + static_cast<unsigned>(at.item) * batch_stride[operand] +
+                       at.row * panel.row_stride + at.column;
         const Run across_items = {items - at.item, panel.items_per_pass, panel.items_per_pass * panel.item_pitch,
                                   panel.items_per_pass * batch_stride[operand]};
         // If a pass covers whole items, the loop over them becomes the inner one, and there is no outer.
@@ -58,7 +59,8 @@ struct StridedSource {
         const Run inner = whole ? across_items : down_rows(panel, panel.rows - at.row, panel.row_stride);
         Run outer = across_items;
         outer.left = whole ? 1 : outer.left;
-        outer.for_each(global, at.shared, [&](char *first, unsigned shared) { inner.for_each(first, shared, move); });
+        outer.for_each<1>(global, at.shared,
+                          [&](char *first, unsigned shared) { inner.for_each(first, shared, move); });
     }
 };
 
@@ -118,8 +120,8 @@ struct RaggedSource : ListSource {
             const Extent extent = stored_extent(operand, transposed, sizes_of(shape));
             const int64_t row_stride = leading_dimension(operand, shape) * int{sizeof(T)};
             char *global = addresses[at.item * operands + operand] + at.row * row_stride + at.column;
-            if (at.row < extent.rows && at.column < extent.cols * int{sizeof(T)})
-                down_rows(panel, extent.rows - at.row, row_stride).for_each(global, at.shared, move);
+            if (at.column < extent.cols * sizeof(T))
+                down_rows(panel, extent.rows - at.row, row_stride).for_each<1>(global, at.shared, move);
             at.shared += panel.items_per_pass * panel.item_pitch;
         }
     }

@@ -29,8 +29,8 @@ enum { SMALL_GEMM_MAX_SIZE = 64 };
 typedef struct {
     int64_t count;
     void *const *a, *const *b, *const *c;
-    const gemm_shape *shapes;          /* NULL if every item has the shape `bound`. */
-    gemm_shape bound;                  /* No item's m, n or k is larger. */
+    const gemm_shape *shapes;         /* NULL if every item has the shape `bound`. */
+    gemm_shape bound;                 /* No item's m, n or k is larger. */
     int a_access, b_access, c_access; /* An access_bytes() that holds for every item. */
 } gemm_table;
 

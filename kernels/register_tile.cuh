@@ -49,7 +49,9 @@ class RegisterTile
 {
 public:
     // Tile (row, col) of a product that is cut into `down` by `across` tiles.
-    __device__ RegisterTile(int row, int col, int down, int across) : row_(row), col_(col), down_(down), across_(across) {}
+    __device__ RegisterTile(int row, int col, int down, int across) : row_(row), col_(col), down_(down), across_(across)
+    {
+    }
 
     // Each sum is one fma chain over ascending k, from +0.
     __device__ void accumulate(Staged a, Staged b, int k)

@@ -30,7 +30,8 @@ struct Panel {
 
 // The first piece that a thread copies.
 struct Share {
-    int item, row, column;
+    int item;
+    unsigned row, column;
     unsigned shared; // An address in the shared window.
 
     __device__ Share(const Panel &panel, const char *shared_memory)
@@ -52,18 +53,27 @@ struct Run {
     int left, step, shared_step;
     int64_t global_step;
 
-    // There is at least one piece.
-    template <class Move>
+    // Narrow pieces are bound by instructions, not by memory, and a burst of them takes half as many.
+    template <int Burst = 4, class Move>
     __device__ void for_each(char *global, unsigned shared, Move move) const
     {
         int remaining = left;
-#pragma unroll 1
-        do {
+        const auto next = [&] {
             move(global, shared);
             global += global_step;
             shared += shared_step;
-            remaining -= step;
-        } while (remaining > 0);
+        };
+        if constexpr (Burst > 1) {
+#pragma unroll 1
+            for (; remaining > (Burst - 1) * step; remaining -= Burst * step) {
+#pragma unroll
+                for (int i = 0; i < Burst; i++)
+                    next();
+            }
+        }
+#pragma unroll 1
+        for (; remaining > 0; remaining -= step)
+            next();
     }
 };
 

@@ -30,7 +30,7 @@ double value_before(const guarded *g, cumat_op op, int64_t item, int64_t row, in
 double value_after(const guarded *g, int64_t item, int64_t row, int64_t col);
 
 /* A loop over every (item, row, col) of a layout. */
-#define FOR_EACH_ELEMENT(layout) \
-    for (int64_t item = 0; item < (layout).count; item++) \
-        for (int64_t row = 0; row < (layout).rows; row++) \
+#define FOR_EACH_ELEMENT(layout)                                                                                       \
+    for (int64_t item = 0; item < (layout).count; item++)                                                              \
+        for (int64_t row = 0; row < (layout).rows; row++)                                                              \
             for (int64_t col = 0; col < (layout).cols; col++)

@@ -1,4 +1,4 @@
-/* cumat-tests DEVICE [SUITE...]: runs the same cases on "cpu" or "cuda". */
+/* cumat-tests DEVICE [SUITE...]: runs the same cases on "cpu" or "cuda". With --probe, only looks for the device. */
 #include "suites.h"
 
 #include <stdio.h>
@@ -12,16 +12,12 @@ static const struct {
     void (*add_cases)(Suite *suite);
     bool needs_gpu;
 } suites[] = {
-    {"context", context_cases, false},
-    {"matrix", matrix_cases, false},
-    {"transfer", transfer_cases, false},
-    {"elementwise", elementwise_cases, false},
-    {"overlap", overlap_cases, false},
-    {"gemm", gemm_cases, false},
+    {"context", context_cases, false},          {"matrix", matrix_cases, false},
+    {"transfer", transfer_cases, false},        {"elementwise", elementwise_cases, false},
+    {"overlap", overlap_cases, false},          {"gemm", gemm_cases, false},
     {"gemm_list", gemm_list_cases, false},
 #ifdef CUMAT_WITH_CUDA
-    {"cuda_streams", cuda_streams_cases, true},
-    {"cuda_graphs", cuda_graphs_cases, true},
+    {"cuda_streams", cuda_streams_cases, true}, {"cuda_graphs", cuda_graphs_cases, true},
     {"cuda_memory", cuda_memory_cases, true},
 #endif
 };
@@ -54,6 +50,8 @@ int main(int argc, char **argv)
     if (cumat_context_create(&probe, device_name) == CUMAT_NO_DEVICE)
         return without_device();
     cumat_context_destroy(probe);
+    if (argc == 3 && strcmp(argv[2], "--probe") == 0)
+        return EXIT_SUCCESS;
 
     SRunner *runner = srunner_create(NULL);
     for (int i = 0; i < LENGTH(suites); i++) {

@@ -60,7 +60,7 @@ static void require_element(const product *p, bool good, int64_t item, int64_t r
     REQUIRE(good,
             "%s %c%c %" PRId64 "x%" PRId64 "x%" PRId64 " batch %" PRId64 " beta %g: (%" PRId64 ", %" PRId64 ", %" PRId64
             ") is %.17g, expected %.17g",
-            cumat_type_name(p->form.type), "NT"[p->form.op_a], "NT"[p->form.op_b], p->c.layout.rows, p -> c.layout.cols,
+            cumat_type_name(p->form.type), "NT"[p->form.op_a], "NT"[p->form.op_b], p -> c.layout.rows, p->c.layout.cols,
             inner_size(p), p->c.layout.count, p->form.beta, item, row, col, value_after(&p->c, item, row, col),
             expected);
 }

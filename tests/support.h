@@ -35,7 +35,8 @@ TCase *add_case(Suite *suite, const char *name, const char *tags);
 
 /* Runs the test once for each route and floating type. It starts with `cumat_type type = use_variant(_i);`. */
 #define add_for_every_variant(tcase, test) tcase_add_loop_test(tcase, test, 0, 6)
-#define add_for_the_own_route(tcase, test) tcase_add_loop_test(tcase, test, 2 * CUMAT_ROUTE_OWN, 2 * CUMAT_ROUTE_OWN + 2)
+#define add_for_the_own_route(tcase, test)                                                                             \
+    tcase_add_loop_test(tcase, test, 2 * CUMAT_ROUTE_OWN, 2 * CUMAT_ROUTE_OWN + 2)
 cumat_type use_variant(int variant);
 
 /* Runs the test once for each type that can be stored: storable_types[_i]. */

@@ -22,7 +22,8 @@ END_TEST
 
 START_TEST(unknown_device_names_are_refused)
 {
-    const char *names[] = {"", "gpu", "CPU", "cpu:0", "cuda:", "cuda:-1", "cuda:0x", "cuda: 0", "cuda:9999999999", "%n%s"};
+    const char *names[] = {
+        "", "gpu", "CPU", "cpu:0", "cuda:", "cuda:-1", "cuda:0x", "cuda: 0", "cuda:9999999999", "%n%s"};
     for (int i = 0; i < LENGTH(names); i++) {
         cumat_context *made = NULL;
         REFUSED(cumat_context_create(&made, names[i]), CUMAT_INVALID_ARGUMENT, names[i]);
@@ -176,7 +177,8 @@ static void *multiply_alone(void *result)
     cumat_matrix *m[3] = {NULL};
     bool good = cumat_last_error()[0] == '\0' && cumat_context_create(&own, device_name) == CUMAT_OK;
     for (int i = 0; i < 3; i++)
-        good = good && cumat_matrix_create(&m[i], own, CUMAT_F64, 1, 1) == CUMAT_OK && cumat_fill(2 + i, m[i]) == CUMAT_OK;
+        good =
+            good && cumat_matrix_create(&m[i], own, CUMAT_F64, 1, 1) == CUMAT_OK && cumat_fill(2 + i, m[i]) == CUMAT_OK;
     good = good && cumat_scale(1, NULL) == CUMAT_INVALID_ARGUMENT;
     for (int i = 0; i < 200; i++)
         good = good && cumat_gemm(1, m[0], CUMAT_NO_TRANS, m[1], CUMAT_NO_TRANS, 0, m[2]) == CUMAT_OK;

@@ -1,4 +1,5 @@
-/* The caller captures the context's stream. What a graph used lasts as long as the context, so each test has its own. */
+/* The caller captures the context's stream. What a graph used lasts as long as the context, so each test has its own.
+ */
 #include "cuda_support.h"
 #include "suites.h"
 

@@ -22,7 +22,8 @@ static void *create_multiply_destroy(void *route)
     bool good = cumat_context_create(&own, device_name) == CUMAT_OK &&
                 cumat_context_set_route(own, *(cumat_route *)route) == CUMAT_OK &&
                 cumat_matrix_create(&a, own, CUMAT_F32, 8, 8) == CUMAT_OK &&
-                cumat_matrix_create(&c, own, CUMAT_F32, 8, 8) == CUMAT_OK && cumat_gemm(1, a, N, a, N, 0, c) == CUMAT_OK;
+                cumat_matrix_create(&c, own, CUMAT_F32, 8, 8) == CUMAT_OK &&
+                cumat_gemm(1, a, N, a, N, 0, c) == CUMAT_OK;
     cumat_matrix_destroy(a);
     cumat_matrix_destroy(c);
     cumat_context_destroy(own);

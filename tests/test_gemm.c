@@ -127,7 +127,8 @@ START_TEST(f32_keeps_its_full_precision_by_default)
     cumat_type type = use_variant(_i);
     for (int64_t size = 32; size <= 256; size *= 8) {
         cumat_matrix *c = zeros(type, 2, size, size);
-        OK(cumat_gemm_strided_batched(1, filled(type, 2, size, size, 1 + 0x1p-14), N, filled(type, 2, size, size, 1), N, 0, c));
+        OK(cumat_gemm_strided_batched(1, filled(type, 2, size, size, 1 + 0x1p-14), N, filled(type, 2, size, size, 1), N,
+                                      0, c));
         expect_all(c, (double)size * (1 + 0x1p-14));
     }
 }
@@ -249,7 +250,8 @@ START_TEST(an_output_may_lie_between_an_inputs_rows_but_not_on_them)
     cumat_matrix *ones = filled(type, 1, 2, 2, 1);
     REFUSED(cumat_gemm(1, a, N, ones, N, 0, a), CUMAT_OVERLAP, "overlaps a");
     REFUSED(cumat_gemm(1, ones, N, a, N, 0, view(buffer, 1, packed(1, 2, 2))), CUMAT_OVERLAP, "overlaps b");
-    REFUSED(cumat_gemm(1, ones, N, ones, N, 0, view(buffer, 0, (cumat_layout){1, 2, 2, 0, 1})), CUMAT_OVERLAP, "itself");
+    REFUSED(cumat_gemm(1, ones, N, ones, N, 0, view(buffer, 0, (cumat_layout){1, 2, 2, 0, 1})), CUMAT_OVERLAP,
+            "itself");
     OK(cumat_gemm(1, block(buffer, 0, 0, 2, 2), N, ones, N, 0, block(buffer, 0, 2, 2, 2)));
     expect_values(buffer, VALUES(1, 1, 2, 2, 1, 1, 2, 2));
 }

@@ -43,7 +43,8 @@ START_TEST(bad_sizes_and_types_are_refused)
 {
     const int64_t huge = INT64_C(1) << 32;
     cumat_matrix *m = NULL;
-    REFUSED(cumat_matrix_create(&m, context, CUMAT_F32, -1, 2), CUMAT_INVALID_ARGUMENT, "cumat_matrix_create: rows is -1");
+    REFUSED(cumat_matrix_create(&m, context, CUMAT_F32, -1, 2), CUMAT_INVALID_ARGUMENT,
+            "cumat_matrix_create: rows is -1");
     REFUSED(cumat_matrix_create(&m, context, CUMAT_F32, huge, huge), CUMAT_INVALID_ARGUMENT, "overflow");
     REFUSED(cumat_matrix_create(&m, context, CUMAT_F64, 1, INT64_MAX), CUMAT_INVALID_ARGUMENT, "overflow");
     REFUSED(cumat_matrix_create_batch(&m, context, CUMAT_F32, 0, huge, huge), CUMAT_INVALID_ARGUMENT, "overflow");
@@ -86,7 +87,8 @@ START_TEST(views_past_the_parent_are_refused)
     REFUSED(cumat_matrix_item(&m, NULL, 0), CUMAT_INVALID_ARGUMENT, "parent is NULL");
     REFUSED(cumat_matrix_view(&m, parent, 1, packed(1, 3, 4)), CUMAT_INVALID_ARGUMENT, "parent spans 12");
     REFUSED(cumat_matrix_view(&m, parent, -1, packed(1, 1, 1)), CUMAT_INVALID_ARGUMENT, "offset -1");
-    REFUSED(cumat_matrix_view(&m, parent, 4, (cumat_layout){1, 2, 2, 0, -4}), CUMAT_INVALID_ARGUMENT, "row_stride is -4");
+    REFUSED(cumat_matrix_view(&m, parent, 4, (cumat_layout){1, 2, 2, 0, -4}), CUMAT_INVALID_ARGUMENT,
+            "row_stride is -4");
     REFUSED(cumat_matrix_view(&m, parent, 0, (cumat_layout){5, 1, 1, INT64_C(1) << 62, 1}), CUMAT_INVALID_ARGUMENT,
             "overflow");
     ck_assert_ptr_null(m);

@@ -78,7 +78,8 @@ START_TEST(lists_are_refused_exactly_when_an_output_shares_an_element)
                 lists[j][i] = place(buffer, layout, j == 2 ? u.writes : u.reads);
             }
         }
-        cumat_status status = cumat_gemm_batched(count, 1, lists[0], CUMAT_NO_TRANS, lists[1], CUMAT_NO_TRANS, 0, lists[2]);
+        cumat_status status =
+            cumat_gemm_batched(count, 1, lists[0], CUMAT_NO_TRANS, lists[1], CUMAT_NO_TRANS, 0, lists[2]);
         clashes += expect_verdict(status, &u, trial);
     }
     ck_assert(clashes > TRIALS / 10 && clashes < TRIALS * 9 / 10);

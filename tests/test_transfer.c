@@ -77,7 +77,8 @@ START_TEST(copy_transposes_converts_and_crosses_contexts)
         cumat_op op = random_op();
         cumat_layout to = random_shape();
         int64_t count = random_between(0, 3) == 0 ? 1 : to.count;
-        cumat_layout from = op == CUMAT_TRANS ? random_layout(count, to.cols, to.rows) : random_layout(count, to.rows, to.cols);
+        cumat_layout from =
+            op == CUMAT_TRANS ? random_layout(count, to.cols, to.rows) : random_layout(count, to.rows, to.cols);
         guarded a = guarded_new(contexts[trial % 2 ? random_between(0, 2) : 0], storable_types[_i], from, true);
         guarded c = guarded_new(contexts[trial % 2 ? random_between(0, 2) : 0], storable_types[trial / 12], to, true);
         OK(cumat_copy(a.matrix, op, c.matrix));

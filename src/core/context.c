@@ -20,7 +20,8 @@ cumat_status leave(cumat_context *context, cumat_status status)
 cumat_status check_not_capturing(const device *dev)
 {
     if (dev->capturing)
-        return fail(CUMAT_UNSUPPORTED, "the stream is being captured into a graph, and this call cannot be part of one");
+        return fail(CUMAT_UNSUPPORTED,
+                    "the stream is being captured into a graph, and this call cannot be part of one");
     return CUMAT_OK;
 }
 

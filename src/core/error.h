@@ -5,19 +5,19 @@
 
 #include <inttypes.h>
 
-#define TRY(call) \
-    do { \
-        cumat_status status_ = (call); \
-        if (status_ != CUMAT_OK) \
-            return status_; \
+#define TRY(call)                                                                                                      \
+    do {                                                                                                               \
+        cumat_status status_ = (call);                                                                                 \
+        if (status_ != CUMAT_OK)                                                                                       \
+            return status_;                                                                                            \
     } while (0)
 
 /* For a function that has a `status` variable and a `done` label. */
-#define TRY_OR_CLEAN_UP(call) \
-    do { \
-        status = (call); \
-        if (status != CUMAT_OK) \
-            goto done; \
+#define TRY_OR_CLEAN_UP(call)                                                                                          \
+    do {                                                                                                               \
+        status = (call);                                                                                               \
+        if (status != CUMAT_OK)                                                                                        \
+            goto done;                                                                                                 \
     } while (0)
 
 /* Records "<public call>: <message>" and yields `status`. A macro, so that analysers see which status that is. */

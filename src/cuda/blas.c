@@ -15,14 +15,14 @@
 #define QUOTED(x) #x
 #define SONAME(major) "libcublas.so." QUOTED(major)
 
-#define FUNCTIONS(X) \
-    X(cublasCreate_v2) \
-    X(cublasDestroy_v2) \
-    X(cublasSetStream_v2) \
-    X(cublasSetWorkspace_v2) \
-    X(cublasGetStatusString) \
-    X(cublasGemmEx_64) \
-    X(cublasGemmStridedBatchedEx_64) \
+#define FUNCTIONS(X)                                                                                                   \
+    X(cublasCreate_v2)                                                                                                 \
+    X(cublasDestroy_v2)                                                                                                \
+    X(cublasSetStream_v2)                                                                                              \
+    X(cublasSetWorkspace_v2)                                                                                           \
+    X(cublasGetStatusString)                                                                                           \
+    X(cublasGemmEx_64)                                                                                                 \
+    X(cublasGemmStridedBatchedEx_64)                                                                                   \
     X(cublasGemmBatchedEx_64)
 
 static struct {

@@ -6,10 +6,23 @@
 /* Packed copies are made for this many bytes of a batch at a time, or for one item if that is more. */
 enum { MAX_PACKED_BYTES = 64 << 20 };
 
-bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count)
+static bool vendor_is_faster(cumat_type type, const gemm_shape *s, int64_t count, gemm_source source)
 {
-    (void)count;
-    return g->base.route != CUMAT_ROUTE_VENDOR && small_gemm_fits(site_of(g), form, shape);
+    if (source == GEMM_MIXED_LIST) /* It would take a call for each shape. */
+        return false;
+    if (count <= GEMM_FEW_ITEMS)
+        return s->k > (type == CUMAT_F32 ? GEMM_FEW_MAX_K_F32 : GEMM_FEW_MAX_K_F64);
+    int64_t from = (s->m | s->n | s->k) % 2 == 0 ? GEMM_VENDOR_F64_FROM_EVEN : GEMM_VENDOR_F64_FROM_ODD;
+    return type == CUMAT_F64 && source == GEMM_STRIDED && min_i64(s->m, s->n) >= from && s->k >= GEMM_VENDOR_F64_FROM_K;
+}
+
+bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count, gemm_source source)
+{
+    cumat_route route = g->base.route;
+    if (route == CUMAT_ROUTE_VENDOR ||
+        (route == CUMAT_ROUTE_AUTO && vendor_is_faster(form->type, shape, count, source)))
+        return false;
+    return small_gemm_fits(site_of(g), form, shape);
 }
 
 static int64_t bytes_to_pack(span s)
@@ -63,7 +76,7 @@ cumat_status cuda_gemm(device *dev, const gemm_batch *p)
 {
     gpu *g = gpu_of(dev);
     gemm_shape shape = shape_of(p);
-    if (!prefers_own_gemm(g, &p->form, &shape, p->c.count))
+    if (!prefers_own_gemm(g, &p->form, &shape, p->c.count, GEMM_STRIDED))
         return vendor_gemm(g, p);
     log_route("small GEMM kernel");
     return CUDA(launch_small_gemm(site_of(g), p));

@@ -165,7 +165,8 @@ static cumat_status vendor_group(gpu *g, const gemm_list *list, const group *ite
 
 static bool prefers_own_group(const gpu *g, const gemm_list *list, const group *items)
 {
-    return prefers_own_gemm(g, &list->form, &items->table.bound, items->table.count);
+    const gemm_table *t = &items->table;
+    return prefers_own_gemm(g, &list->form, &t->bound, t->count, t->shapes ? GEMM_MIXED_LIST : GEMM_UNIFORM_LIST);
 }
 
 cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list)

@@ -90,7 +90,8 @@ cumat_status cuda_fill(device *dev, double value, span c);
 cumat_status cuda_scale(device *dev, double alpha, span c);
 
 /* gemm.c */
-bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count);
+typedef enum { GEMM_STRIDED, GEMM_UNIFORM_LIST, GEMM_MIXED_LIST } gemm_source;
+bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count, gemm_source source);
 cumat_status vendor_gemm(gpu *g, const gemm_batch *p);
 cumat_status cuda_gemm(device *dev, const gemm_batch *p);
 

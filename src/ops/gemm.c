@@ -35,8 +35,9 @@ cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_mat
 static cumat_status check_single(const char *name, const cumat_matrix *matrix)
 {
     if (matrix->layout.count != 1)
-        return fail(CUMAT_SHAPE_MISMATCH, "%s has count %" PRId64 ", not 1: for a batch, use cumat_gemm_strided_batched",
-                    name, matrix->layout.count);
+        return fail(CUMAT_SHAPE_MISMATCH,
+                    "%s has count %" PRId64 ", not 1: for a batch, use cumat_gemm_strided_batched", name,
+                    matrix->layout.count);
     return CUMAT_OK;
 }
 

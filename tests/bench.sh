@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The benchmark's command line and output formats. It checks its own results; no time is judged here.
+set -euo pipefail
+source "$(dirname "$0")/programs.sh"
+bench=$build/cumat-bench
+tab=$'\t'
+
+output=$("$bench" --shape 5x6x7 --batch 300 --trans TN --type f64 --tsv)
+expect "$(head -n 1 <<<"$output")" "^card$tab.+${tab}CUDA$tab"
+for who in floor cumat cumat-list; do
+    expect "$output" "^batched${tab}f64 5x6x7 batch 300 TN$tab$who${tab}[0-9.]+$"
+done
+
+output=$("$bench" --op batched,overhead --batch 2)
+expect "$output" '^f32 16x16x16 batch 2 +[0-9.]+ .*%$'
+expect "$output" 'host time'
+
+expect "$("$bench" --help)" '^usage: cumat-bench'
+refused 'op cannot be "%n"' "$bench" --op batched,%n
+refused 'MxNxK' "$bench" --shape 4x4
+refused 'from 1 to' "$bench" --batch 0
+refused 'device is "tpu"' "$bench" --device tpu
+refused 'overflow' "$bench" --shape 2000000000x2000000000x2000000000

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The dct example: on a flat image, on bad files, and on the UCI digits against SciPy's figures.
+set -euo pipefail
+source "$(dirname "$0")/programs.sh"
+
+flat=$(printf '2,%.0s' {1..64})7
+output=$("$build/dct" <(printf '\xef\xbb\xbf%s\r\n\r\n%s' "$flat" "$flat"))
+expect "$output" '^2 images'
+expect "$output" '\[0\]\[0\] 16\.000000'
+expect "$output" 'holds 1\.000000'
+refused 'line 2: expected 64 pixels' "$build/dct" <(printf '%s\n1,2,3\n' "$flat")
+refused 'no images' "$build/dct" /dev/null
+
+digits=${CUMAT_TEST_DATA:-../shared/data}/train/digits.csv
+if [[ ! -f $digits ]]; then
+    echo "skipped: no train/digits.csv under CUMAT_TEST_DATA"
+    exit 77
+fi
+output=$(CUMAT_LOG=1 "$build/dct" "$digits" 2>&1)
+expect "$output" "^1797 images on $CUMAT_DEVICE"
+expect "$output" '\[0\]\[0\] 39\.073317, \[0\]\[1\] -1\.197821, \[1\]\[0\] 0\.377106'
+expect "$output" 'holds 0\.801643 of'
+[[ $CUMAT_DEVICE == cpu ]] || expect "$output" '^cumat_gemm_strided_batched .*: small GEMM kernel$'
