@@ -56,7 +56,7 @@ struct StridedSource {
                                   panel.items_per_pass * batch_stride[operand]};
         // If a pass covers whole items, the loop over them becomes the inner one, and there is no outer.
         const bool whole = panel.rows_per_pass.value() == panel.rows;
-        const Run inner = whole ? across_items : down_rows(panel, panel.rows - at.row, panel.row_stride);
+        const Run inner = whole ? across_items : down_rows(panel, at.row, panel.rows, panel.row_stride);
         Run outer = across_items;
         outer.left = whole ? 1 : outer.left;
         outer.for_each<1>(global, at.shared,
@@ -90,7 +90,7 @@ struct ListSource {
     __device__ void walk(Operand operand, bool /*transposed*/, const Panel &panel, Share at, int items, Move move) const
     {
         const int64_t within = at.row * panel.row_stride + at.column;
-        const Run rows = down_rows(panel, panel.rows - at.row, panel.row_stride);
+        const Run rows = down_rows(panel, at.row, panel.rows, panel.row_stride);
 #pragma unroll 1
         for (; at.item < items; at.item += panel.items_per_pass) {
             rows.for_each(addresses[at.item * operands + operand] + within, at.shared, move);
@@ -121,7 +121,7 @@ struct RaggedSource : ListSource {
             const int64_t row_stride = leading_dimension(operand, shape) * int{sizeof(T)};
             char *global = addresses[at.item * operands + operand] + at.row * row_stride + at.column;
             if (at.column < extent.cols * sizeof(T))
-                down_rows(panel, extent.rows - at.row, row_stride).for_each<1>(global, at.shared, move);
+                down_rows(panel, at.row, extent.rows, row_stride).for_each<1>(global, at.shared, move);
             at.shared += panel.items_per_pass * panel.item_pitch;
         }
     }

@@ -93,8 +93,8 @@ bool small_gemm_fits(launch_site site, const gemm_form *form, const gemm_shape *
 {
     if (std::max({shape->m, shape->n, shape->k}) > SMALL_GEMM_MAX_SIZE)
         return false;
-    // The most that one item takes: behind a table, with the tiles that overhang furthest, and a vector of padding
-    // after each operand. Blocks of several items stay far below any card's limit.
+    // The most that one item takes: behind a table, and with the tiles that overhang furthest. Blocks of several items
+    // stay below any card's limit.
     const Job job = {*form, 1, *shape, {4, 4, 4}, {}, ListSource::shared_bytes_per_item};
     return lay_out(job, tiling(sizes_of(*shape), 8, true, true)).shared_bytes <= site.shared_bytes;
 }

@@ -116,7 +116,7 @@ public:
     {
         const int element = static_cast<int>(cumat_type_size(job.form.type));
         const bool transposed[] = {job.form.op_a == CUMAT_TRANS, job.form.op_b == CUMAT_TRANS, false};
-        int staged[operands];
+        int staged[operands] = {};
         for (Operand operand : {A, B, C}) {
             const Extent extent = stored_extent(operand, transposed[operand], sizes_of(job.bound));
             bytes_ += extent.rows * extent.cols * element;

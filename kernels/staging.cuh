@@ -24,7 +24,7 @@ struct Panel {
         pieces_per_row = Divisor(row_bytes / piece);
         const int lines = threads / pieces_per_row.value();
         rows_per_pass = Divisor(static_cast<int>(min_i64(rows, lines)));
-        items_per_pass = lines / rows_per_pass.value();
+        items_per_pass = lines / rows_per_pass.value(); // NOLINT(clang-analyzer-core.DivideZero): no operand is empty.
     }
 };
 
@@ -77,10 +77,10 @@ struct Run {
     }
 };
 
-__device__ inline Run down_rows(const Panel &panel, int rows_left, int64_t row_stride)
+__device__ inline Run down_rows(const Panel &panel, unsigned first, int rows, int64_t row_stride)
 {
     const int step = panel.rows_per_pass.value();
-    return {rows_left, step, step * panel.pitch, step * row_stride};
+    return {rows - static_cast<int>(first), step, step * panel.pitch, step * row_stride};
 }
 
 template <class Piece>

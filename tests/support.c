@@ -273,7 +273,7 @@ const char *captured_stderr(void)
     static char text[4096];
     dup2(real_stderr, STDERR_FILENO);
     close(real_stderr);
-    rewind(capture);
+    ck_assert_int_eq(fseek(capture, 0, SEEK_SET), 0);
     text[fread(text, 1, sizeof text - 1, capture)] = '\0';
     fclose(capture);
     return text;

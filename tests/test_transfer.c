@@ -130,9 +130,9 @@ END_TEST
 START_TEST(a_copy_of_one_type_keeps_every_bit)
 {
     const uint32_t patterns[] = {0x7f800001, 0xffc12345, 0x80000000, 0x00000001};
-    uint32_t copied[4];
+    uint32_t copied[4] = {0};
     convert(CUMAT_F32, patterns, CUMAT_F32, copied, 4);
-    ck_assert_mem_eq(copied, patterns, sizeof copied);
+    ck_assert_int_eq(memcmp(copied, patterns, sizeof copied), 0);
 }
 END_TEST
 

@@ -33,8 +33,9 @@ static void TYPED(fill_row)(void *row, double value, int64_t length)
 #if FLOATING
 static void TYPED(scale_row)(void *row, double alpha, int64_t length)
 {
+    T factor = TYPED(from_real)(alpha);
     for (int64_t j = 0; j < length; j++)
-        ((T *)row)[j] *= (T)alpha;
+        ((T *)row)[j] *= factor;
 }
 #endif
 

@@ -31,11 +31,19 @@ static struct {
     char failure[256]; /* Empty if all are loaded. */
 } library;
 
+static bool resolve(void *handle, const char *name, void *function)
+{
+    *(void **)function = dlsym(handle, name);
+    return *(void **)function != NULL;
+}
+
 static void load_library(void)
 {
     void *handle = dlopen(SONAME(CUBLAS_VER_MAJOR), RTLD_NOW | RTLD_LOCAL);
-#define RESOLVE(name) &&(*(void **)&library.name = dlsym(handle, #name))
-    if (!(handle FUNCTIONS(RESOLVE)))
+    bool loaded = handle != NULL;
+#define RESOLVE(name) loaded = loaded && resolve(handle, #name, &library.name);
+    FUNCTIONS(RESOLVE)
+    if (!loaded)
         snprintf(library.failure, sizeof library.failure, "%s", dlerror());
 }
 

@@ -6,33 +6,29 @@
 
 #include <stdlib.h>
 
-/* Elements, and the device they are on. The caller's own memory has no device, and is always packed. */
+/* Elements, and the device whose work reaches them. The caller's own memory is on the host, and always packed. */
 typedef struct {
     device *dev;
+    bool on_host;
     span s;
 } place;
 
 static place place_of(const cumat_matrix *matrix)
 {
-    return (place){device_of(matrix), span_of(matrix)};
+    return (place){device_of(matrix), device_of(matrix)->backend->on_host, span_of(matrix)};
 }
 
 static place host_place(const void *host, const cumat_matrix *like)
 {
-    return (place){NULL, packed_like(span_of(like), (void *)host)};
-}
-
-static bool is_on_host(place p)
-{
-    return !p.dev || p.dev->backend->on_host;
+    return (place){device_of(like), true, packed_like(span_of(like), (void *)host)};
 }
 
 static cumat_status move_bytes(place from, place to)
 {
     int64_t bytes = packed_bytes(from.s);
-    if (is_on_host(from))
+    if (from.on_host)
         return to.dev->backend->upload(to.dev, to.s.data, from.s.data, bytes);
-    if (is_on_host(to))
+    if (to.on_host)
         return from.dev->backend->download(from.dev, to.s.data, from.s.data, bytes);
     return to.dev->backend->fetch(to.dev, to.s.data, from.dev, from.s.data, bytes);
 }
@@ -55,7 +51,7 @@ static cumat_status receive(place from, cumat_op op, place to)
         return move_bytes(from, to);
     storage *scratch = NULL;
     TRY(storage_allocate(&scratch, to.dev, packed_bytes(from.s), false));
-    place landing = {to.dev, packed_like(from.s, scratch->data)};
+    place landing = {to.dev, to.on_host, packed_like(from.s, scratch->data)};
     cumat_status status = move_bytes(from, landing);
     if (status == CUMAT_OK)
         status = to.dev->backend->copy(to.dev, landing.s, op, to.s);
@@ -74,7 +70,7 @@ static cumat_status upload(const void *host, cumat_matrix *matrix)
     place from = host_place(host, matrix);
     place to = place_of(matrix);
     TRY(check_not_capturing(to.dev));
-    if (is_on_host(to) || is_empty(to.s))
+    if (to.on_host || is_empty(to.s))
         return copy_within(to.dev, from.s, CUMAT_NO_TRANS, to.s);
     return receive(from, CUMAT_NO_TRANS, to);
 }
@@ -84,7 +80,7 @@ static cumat_status download(const cumat_matrix *matrix, void *host)
     place from = place_of(matrix);
     place to = host_place(host, matrix);
     TRY(check_not_capturing(from.dev));
-    if (is_on_host(from) || is_empty(from.s))
+    if (from.on_host || is_empty(from.s))
         return copy_within(from.dev, from.s, CUMAT_NO_TRANS, to.s);
     storage *scratch = NULL;
     cumat_status status = pack(&from, &scratch);
@@ -103,7 +99,7 @@ static cumat_status copy_across(place from, cumat_op op, cumat_matrix *c)
     if (is_empty(to.s))
         return CUMAT_OK;
     from.s = items_of(from.s, 0, to.s.count);
-    if (is_on_host(from) && is_on_host(to))
+    if (from.on_host && to.on_host)
         return copy_within(to.dev, from.s, op, to.s);
 
     storage *scratch = NULL;
@@ -186,7 +182,7 @@ static cumat_status map(cumat_matrix *matrix, cumat_access access, void **host)
     place p = place_of(matrix);
     TRY(check_not_capturing(p.dev));
     void *copy = NULL;
-    if (!is_empty(p.s) && !(is_on_host(p) && is_packed(p.s))) {
+    if (!is_empty(p.s) && !(p.on_host && is_packed(p.s))) {
         copy = malloc((size_t)packed_bytes(p.s));
         if (!copy)
             return out_of_host_memory();
