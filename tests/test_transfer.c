@@ -167,7 +167,7 @@ START_TEST(a_mapping_shows_packed_elements_and_stores_them_if_asked)
     OK(cumat_matrix_unmap(parent));
 
     OK(cumat_matrix_map(column, CUMAT_READ, &mapping));
-    ck_assert_mem_eq(mapping, VALUES(5, 2), 2 * sizeof(double));
+    ck_assert(((double *)mapping)[0] == 5 && ((double *)mapping)[1] == 2);
     REFUSED(cumat_fill(0, column), CUMAT_INVALID_ARGUMENT, "c is mapped");
     REFUSED(cumat_matrix_map(column, CUMAT_READ, &mapping), CUMAT_INVALID_ARGUMENT, "matrix is mapped");
     REFUSED(cumat_matrix_unmap(parent), CUMAT_INVALID_ARGUMENT, "not mapped");
