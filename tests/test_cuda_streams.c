@@ -77,6 +77,27 @@ START_TEST(a_new_stream_waits_for_the_old_one)
 }
 END_TEST
 
+START_TEST(a_stream_joined_during_its_capture_waits_for_the_old_one_afterwards)
+{
+    cumat_context *usual = use_fresh_context();
+    cumat_matrix *c = filled(CUMAT_F32, 1, 1, 1, 1);
+    OK(cumat_scale(2, c));
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph = NULL;
+    close_gate(cumat_context_stream(context));
+    OK(cumat_fill(5, c));
+    CUDA_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cumat_context_set_stream(context, stream));
+    CUDA_OK(cudaStreamEndCapture(stream, &graph));
+    OK(cumat_scale(2, c));
+    open_gate();
+    expect_all(c, 10);
+    CUDA_OK(cudaGraphDestroy(graph));
+    restore_context(usual);
+    CUDA_OK(cudaStreamDestroy(stream));
+}
+END_TEST
+
 /* Creates, uploads, multiplies through a table and destroys. Adds 2 * value to each sum. */
 static void training_step(cumat_matrix **sums, double value)
 {
@@ -191,6 +212,7 @@ void cuda_streams_cases(Suite *suite)
     TCase *gated = add_case(suite, "gated", "async");
     add_for_every_variant(gated, work_is_queued_on_the_callers_stream);
     tcase_add_test(gated, a_new_stream_waits_for_the_old_one);
+    tcase_add_test(gated, a_stream_joined_during_its_capture_waits_for_the_old_one_afterwards);
     add_for_every_variant(gated, a_training_step_never_waits);
     tcase_add_test(gated, a_copy_between_contexts_is_ordered_on_both_streams);
     tcase_add_test(gated, wrapped_memory_is_released_after_its_queued_work);

@@ -198,6 +198,29 @@ START_TEST(there_is_no_limit_at_65535_items)
 }
 END_TEST
 
+START_TEST(a_list_of_sliding_windows_shares_one_scratch)
+{
+    enum { COUNT = 40, SIZE = 1024 };
+    cumat_type type = use_variant(_i);
+    cumat_matrix *windows = view(filled(type, 1, 2, SIZE, 1), 0, (cumat_layout){1, SIZE, SIZE, 0, 1});
+    lists l;
+    for (int i = 0; i < COUNT; i++) {
+        l.a[i] = windows;
+        l.b[i] = filled(type, 1, SIZE, 1, i);
+        l.c[i] = zeros(type, 1, SIZE, 1);
+    }
+    cumat_memory_usage before;
+    cumat_memory_usage after;
+    OK(cumat_context_trim(context));
+    OK(cumat_context_memory(context, &before));
+    OK(cumat_gemm_batched(COUNT, 1, l.a, N, l.b, N, 0, l.c));
+    OK(cumat_context_memory(context, &after));
+    ck_assert_int_le(after.reserved - before.reserved, 64 << 20);
+    for (int i = 0; i < COUNT; i++)
+        expect_all(l.c[i], i * SIZE);
+}
+END_TEST
+
 START_TEST(a_bad_item_is_named_and_no_output_changes)
 {
     cumat_matrix *good = filled(CUMAT_F32, 1, 2, 2, 1);
@@ -237,4 +260,5 @@ void gemm_list_cases(Suite *suite)
     add_for_every_variant(tcase, a_misaligned_item_is_safe_with_tf32_allowed);
     add_for_every_variant(tcase, there_is_no_limit_at_65535_items);
     tcase_add_test(tcase, a_bad_item_is_named_and_no_output_changes);
+    add_for_every_variant(add_case(suite, "large", "heavy"), a_list_of_sliding_windows_shares_one_scratch);
 }

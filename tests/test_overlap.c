@@ -124,6 +124,30 @@ START_TEST(a_long_list_of_interleaved_blocks_is_checked_in_full)
 }
 END_TEST
 
+/* Each input is as wide as half the list is long, and its edges differ from every other's. */
+START_TEST(a_long_list_of_wide_windows_is_checked_in_full)
+{
+    enum { COUNT = 100000, WIDTH = COUNT / 2, STRIDE = 3 * COUNT };
+    cumat_matrix *parent = zeros(CUMAT_F32, 1, 2, STRIDE);
+    cumat_matrix *filter = zeros(CUMAT_F32, 1, WIDTH, 1);
+    cumat_matrix **a = allocate(sizeof(cumat_matrix *) * 3 * COUNT);
+    cumat_matrix **b = a + COUNT;
+    cumat_matrix **c = b + COUNT;
+    for (int64_t i = 0; i < COUNT; i++) {
+        a[i] = block(parent, 0, COUNT + i * 7919 % COUNT, 2, WIDTH);
+        b[i] = filter;
+        c[i] = block(parent, 0, i, 2, 1);
+    }
+    cumat_gemm_list *list = NULL;
+    OK(cumat_gemm_list_create(&list, COUNT, a, CUMAT_NO_TRANS, b, CUMAT_NO_TRANS, c));
+    cumat_gemm_list_destroy(list);
+    c[9] = block(parent, 0, 2 * COUNT + WIDTH - 2, 2, 1);
+    REFUSED(cumat_gemm_list_create(&list, COUNT, a, CUMAT_NO_TRANS, b, CUMAT_NO_TRANS, c), CUMAT_OVERLAP,
+            "c[9] overlaps a[");
+    free(a);
+}
+END_TEST
+
 void overlap_cases(Suite *suite)
 {
     TCase *tcase = add_case(suite, "overlap", "");
@@ -131,4 +155,5 @@ void overlap_cases(Suite *suite)
     tcase_add_test(tcase, lists_are_refused_exactly_when_an_output_shares_an_element);
     tcase_add_test(tcase, views_of_different_types_are_compared_by_their_bytes);
     tcase_add_test(tcase, a_long_list_of_interleaved_blocks_is_checked_in_full);
+    tcase_add_test(tcase, a_long_list_of_wide_windows_is_checked_in_full);
 }

@@ -47,7 +47,8 @@ int cumat_gpu_count(void);
 cumat_status cumat_context_create(cumat_context **out, const char *device);
 
 /** Gives up the caller's reference. The context goes, after waiting for its queued work, once its matrices and lists
- *  have gone too. Safe from any thread. NULL does nothing. */
+ *  have gone too. Safe from any thread, but not during a graph capture on the same GPU: CUDA and cuBLAS wait for the
+ *  whole device here, which ruins the capture. NULL does nothing. */
 void cumat_context_destroy(cumat_context *context);
 
 cumat_status cumat_context_set_math(cumat_context *context, cumat_math math);
@@ -59,7 +60,7 @@ cumat_route cumat_context_route(const cumat_context *context);
 /** `stream` is a cudaStream_t of the context's GPU; NULL is CUDA's default stream, and all that a CPU context takes.
  *  Later work is ordered after the work queued so far. The stream must exist whenever a call other than a destruction
  *  is made with it current, the call that replaces it included. A stream that is being captured can be replaced only
- *  by another in the same capture. */
+ *  by another in the same capture. With cudaStreamPerThread, keep the context on one thread. */
 cumat_status cumat_context_set_stream(cumat_context *context, void *stream);
 
 /** The current cudaStream_t, or NULL on the CPU. The context's own stream lasts as long as the context, so it can be

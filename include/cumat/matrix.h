@@ -28,7 +28,8 @@ cumat_status cumat_matrix_wrap(cumat_matrix **out, cumat_context *context, cumat
 /** The same, but the library calls `release(owner)` once, when no handle and no queued work needs the memory. On the
  *  CPU that is when the last handle goes. On a GPU it is inside a later call on the context: at the latest the next
  *  cumat_synchronize, or the context's end. `release` may call CUDA and destroy handles, but make no other call on
- *  the context. If wrapping fails, it is not called. */
+ *  the context. If `owner` itself keeps the context alive, synchronise after the last handle goes, or neither will end.
+ *  If wrapping fails, `release` is not called. */
 cumat_status cumat_matrix_wrap_with_release(cumat_matrix **out, cumat_context *context, cumat_type type, void *data,
                                             cumat_layout layout, cumat_release_fn release, void *owner);
 

@@ -1,13 +1,14 @@
 /* Regions are sorted by address and split into clusters whose address ranges chain together. Separate matrices end
  * there. A cluster, typically blocks of one matrix, is drawn on a plane as wide as its outputs' row stride, where each
- * block is a rectangle. A sweep from the top then keeps, for each strip between two vertical edges, the written and the
- * read rectangle that reach lowest. */
+ * block is a rectangle. A sweep from the top then finds, for each rectangle, the earlier ones that reach lowest in its
+ * columns, from a segment tree over the strips between vertical edges. */
 #include "core/list_overlap.h"
 
 #include "core/error.h"
 
 #include <stdlib.h>
 
+enum { MAX_STROKES_PER_REGION = 64, MAX_STROKES_ANYWAY = 1 << 16 };
 enum { MAX_PIECES_PER_RUN = 3 }; /* The end of one line of the plane, whole lines, the start of another. */
 
 typedef struct {
@@ -15,13 +16,15 @@ typedef struct {
     const region *source;
 } rectangle;
 
+/* Of the rectangles so far, those that reach lowest. Both are indexed by whether the rectangle is written. */
 typedef struct {
-    int64_t left;
-    const rectangle *written, *read;
-} strip;
+    const rectangle *covering[2]; /* All of the node's strips. */
+    const rectangle *touching[2]; /* Any of them. */
+} node;
 
 typedef struct {
     int64_t width;
+    bool row_by_row; /* How regions of another stride are drawn: else as their whole address range. */
     rectangle *rectangles;
     int64_t count;
 } plane;
@@ -49,9 +52,9 @@ static int by_top(const void *x, const void *y)
     return COMPARE(((const rectangle *)x)->top, ((const rectangle *)y)->top);
 }
 
-static int by_left(const void *x, const void *y)
+static int ascending(const void *x, const void *y)
 {
-    return COMPARE(((const strip *)x)->left, ((const strip *)y)->left);
+    return COMPARE(*(const int64_t *)x, *(const int64_t *)y);
 }
 
 /* Draws `rows` runs of `width` bytes, one line of the plane apart. Only a single run can be wider than the plane. */
@@ -68,10 +71,20 @@ static void draw_runs(plane *p, const region *source, int64_t offset, int64_t wi
     }
 }
 
-/* A region with a stride other than the plane's has to be drawn row by row. */
 static int64_t strokes_for(const plane *p, const region *r)
 {
-    return r->stride == p->width ? 1 : r->rows;
+    return r->stride != p->width && p->row_by_row ? r->rows : 1;
+}
+
+static void draw_region(plane *p, const region *r, int64_t offset)
+{
+    if (r->stride == p->width)
+        draw_runs(p, r, offset, r->width, r->rows);
+    else if (!p->row_by_row)
+        draw_runs(p, r, offset, (int64_t)(end_of(r) - r->start), 1);
+    else
+        for (int64_t row = 0; row < r->rows; row++)
+            draw_runs(p, r, offset + row * r->stride, r->width, 1);
 }
 
 static int64_t plane_width(const region *cluster, int64_t count)
@@ -86,19 +99,19 @@ static int64_t plane_width(const region *cluster, int64_t count)
     return width;
 }
 
-/* Fills `strips` with the plane's distinct vertical edges, in order, and returns their number. */
-static size_t cut_strips(const plane *p, strip *strips)
+/* Fills `edges` with the plane's distinct vertical edges, in order, and returns their number. */
+static size_t find_edges(const plane *p, int64_t *edges)
 {
-    size_t edges = 0;
+    size_t count = 0;
     for (const rectangle *r = p->rectangles; r < p->rectangles + p->count; r++) {
-        strips[edges++] = (strip){.left = r->left};
-        strips[edges++] = (strip){.left = r->right};
+        edges[count++] = r->left;
+        edges[count++] = r->right;
     }
-    qsort(strips, edges, sizeof *strips, by_left);
+    qsort(edges, count, sizeof *edges, ascending);
     size_t distinct = 1;
-    for (size_t i = 1; i < edges; i++) {
-        if (strips[i].left != strips[distinct - 1].left)
-            strips[distinct++] = strips[i];
+    for (size_t i = 1; i < count; i++) {
+        if (edges[i] != edges[distinct - 1])
+            edges[distinct++] = edges[i];
     }
     return distinct;
 }
@@ -114,44 +127,66 @@ static cumat_status check_above(const rectangle *earlier, const rectangle *r)
                 other->item, summing ? ": to sum products into one matrix, use cumat_gemm_batch_reduce" : "");
 }
 
-static cumat_status sweep(plane *p, strip *strips)
+static cumat_status check_and_keep(const rectangle **lowest, const rectangle *r, bool meets, bool belongs)
 {
-    size_t strip_count = cut_strips(p, strips);
-    qsort(p->rectangles, (size_t)p->count, sizeof *p->rectangles, by_top);
-    for (const rectangle *r = p->rectangles; r < p->rectangles + p->count; r++) {
-        strip *s = bsearch(&(strip){.left = r->left}, strips, strip_count, sizeof *strips, by_left);
-        for (; s->left < r->right; s++) {
-            TRY(check_above(s->written, r));
-            if (r->source->written) {
-                TRY(check_above(s->read, r));
-                s->written = r;
-            } else if (!s->read || s->read->bottom < r->bottom) {
-                s->read = r;
-            }
-        }
-    }
+    bool written = r->source->written;
+    if (meets)
+        TRY(check_above(lowest[true], r));
+    if (meets && written)
+        TRY(check_above(lowest[false], r));
+    if (belongs && (!lowest[written] || lowest[written]->bottom < r->bottom))
+        lowest[written] = r;
     return CUMAT_OK;
+}
+
+/* Checks and adds `r` in the subtree for edges[0] to edges[strips]. Its 2 * strips - 1 nodes lie in preorder. */
+static cumat_status insert(node *tree, const int64_t *edges, size_t strips, const rectangle *r)
+{
+    if (r->right <= edges[0] || edges[strips] <= r->left)
+        return CUMAT_OK;
+    bool covers = r->left <= edges[0] && edges[strips] <= r->right;
+    TRY(check_and_keep(tree->covering, r, true, covers));
+    TRY(check_and_keep(tree->touching, r, covers, true));
+    if (covers)
+        return CUMAT_OK;
+    size_t half = strips / 2;
+    TRY(insert(tree + 1, edges, half, r));
+    return insert(tree + 2 * half, edges + half, strips - half, r);
+}
+
+static cumat_status sweep(plane *p, int64_t *edges)
+{
+    size_t strips = find_edges(p, edges) - 1;
+    node *tree = calloc(2 * strips + 1, sizeof *tree);
+    if (!tree)
+        return out_of_host_memory();
+    qsort(p->rectangles, (size_t)p->count, sizeof *p->rectangles, by_top);
+    cumat_status status = CUMAT_OK;
+    for (int64_t i = 0; status == CUMAT_OK && i < p->count; i++)
+        status = insert(tree, edges, strips, &p->rectangles[i]);
+    free(tree);
+    return status;
 }
 
 static cumat_status check_cluster(const region *cluster, int64_t count)
 {
-    plane p = {.width = plane_width(cluster, count)};
-    size_t capacity = 0;
-    for (int64_t i = 0; i < count; i++)
-        capacity += MAX_PIECES_PER_RUN * (size_t)strokes_for(&p, &cluster[i]);
-    p.rectangles = reallocarray(NULL, capacity, sizeof *p.rectangles);
-    strip *strips = reallocarray(NULL, capacity, 2 * sizeof *strips);
-    cumat_status status = CUMAT_OK;
-    TRY_OR_CLEAN_UP(p.rectangles && strips ? CUMAT_OK : out_of_host_memory());
-
-    for (const region *r = cluster; r < cluster + count; r++) {
-        int64_t strokes = strokes_for(&p, r);
-        for (int64_t i = 0; i < strokes; i++)
-            draw_runs(&p, r, (int64_t)(r->start - cluster->start) + i * r->stride, r->width, r->rows / strokes);
+    plane p = {.width = plane_width(cluster, count), .row_by_row = true};
+    int64_t strokes = 0;
+    for (int64_t i = 0; p.row_by_row && i < count; i++) {
+        strokes += strokes_for(&p, &cluster[i]);
+        p.row_by_row = strokes <= max_i64(MAX_STROKES_PER_REGION * count, MAX_STROKES_ANYWAY);
     }
-    status = sweep(&p, strips);
+    size_t capacity = MAX_PIECES_PER_RUN * (size_t)(p.row_by_row ? strokes : count);
+    p.rectangles = reallocarray(NULL, capacity, sizeof *p.rectangles);
+    int64_t *edges = reallocarray(NULL, capacity, 2 * sizeof *edges);
+    cumat_status status = CUMAT_OK;
+    TRY_OR_CLEAN_UP(p.rectangles && edges ? CUMAT_OK : out_of_host_memory());
+
+    for (const region *r = cluster; r < cluster + count; r++)
+        draw_region(&p, r, (int64_t)(r->start - cluster->start));
+    status = sweep(&p, edges);
 done:
-    free(strips);
+    free(edges);
     free(p.rectangles);
     return status;
 }

@@ -21,6 +21,6 @@ static inline uintptr_t end_of(const region *r)
     return r->start + (uintptr_t)((r->rows - 1) * r->stride + r->width);
 }
 
-/* Exact, for any strides, given that no written region overlaps itself. Reorders the regions. Beyond sorting them it
- * does less work than reading each one's elements once. */
+/* Takes time n log n, and reorders the regions. No written region may overlap itself. Exact, unless many rows of
+ * different strides interleave: those then count as filling their address ranges. */
 cumat_status check_regions_disjoint(region *regions, int64_t count);

@@ -59,11 +59,14 @@ static cumat_status set_up(gpu *g)
 /* Copes with a set_up() that failed halfway. There is nobody to report errors to. */
 static void tear_down(gpu *g)
 {
-    /* The caller may have destroyed its stream by now, or be replaying a graph of ours on another. */
-    if (g->left_own_stream || g->ever_captured)
-        cudaDeviceSynchronize();
-    else if (g->own_stream)
+    /* The caller may have destroyed its stream by now, or be replaying a graph of ours on another. CUDA refuses to wait
+     * for a device on which something is capturing, and then memory that may be in use is better left than freed. */
+    if (g->left_own_stream || g->ever_captured) {
+        if (cudaDeviceSynchronize() == cudaErrorStreamCaptureUnsupported)
+            return;
+    } else if (g->own_stream) {
         cudaStreamSynchronize(g->own_stream);
+    }
     close_blas(g);
     close_staging(g);
     close_pool(g);

@@ -51,33 +51,54 @@ static cumat_status blas_gemm_through(gpu *g, gemm_batch p, char *scratch)
     return p.c.data == c.data ? CUMAT_OK : cuda_copy(&g->base, p.c, CUMAT_NO_TRANS, c);
 }
 
-cumat_status vendor_gemm(gpu *g, const gemm_batch *p)
+static int64_t bytes_to_pack_item(const gemm_batch *p)
+{
+    return bytes_to_pack(p->a) + bytes_to_pack(p->b) + bytes_to_pack(p->c);
+}
+
+static int64_t items_to_pack(const gemm_batch *p)
+{
+    int64_t bytes = bytes_to_pack_item(p);
+    return bytes == 0 ? p->c.count : min_i64(max_i64(MAX_PACKED_BYTES / bytes, 1), p->c.count);
+}
+
+int64_t vendor_scratch_bytes(const gemm_batch *p)
+{
+    int64_t bytes = bytes_to_pack_item(p);
+    return bytes == 0 ? 0 : items_to_pack(p) * bytes + (int64_t)3 * VECTOR_BYTES;
+}
+
+cumat_status open_vendor_gemm(gpu *g, int64_t scratch_bytes, storage **scratch)
 {
     TRY(open_blas(g));
-    int64_t item_bytes = bytes_to_pack(p->a) + bytes_to_pack(p->b) + bytes_to_pack(p->c);
-    if (item_bytes == 0)
-        return blas_gemm(g, p);
+    return scratch_bytes > 0 ? storage_allocate(scratch, &g->base, scratch_bytes, false) : CUMAT_OK;
+}
 
-    int64_t step = min_i64(max_i64(MAX_PACKED_BYTES / item_bytes, 1), p->c.count);
-    storage *scratch = NULL;
-    TRY(storage_allocate(&scratch, &g->base, step * item_bytes + (int64_t)3 * VECTOR_BYTES, false));
-    cumat_status status = CUMAT_OK;
-    for (int64_t first = 0; status == CUMAT_OK && first < p->c.count; first += step) {
+cumat_status vendor_gemm(gpu *g, const gemm_batch *p, const storage *scratch)
+{
+    if (!scratch)
+        return blas_gemm(g, p);
+    int64_t step = items_to_pack(p);
+    for (int64_t first = 0; first < p->c.count; first += step) {
         int64_t count = min_i64(step, p->c.count - first);
         gemm_batch part = {p->form, items_of(p->a, first, count), items_of(p->b, first, count),
                            items_of(p->c, first, count)};
-        status = blas_gemm_through(g, part, scratch->data);
+        TRY(blas_gemm_through(g, part, scratch->data));
     }
-    storage_release(scratch);
-    return status;
+    return CUMAT_OK;
 }
 
 cumat_status cuda_gemm(device *dev, const gemm_batch *p)
 {
     gpu *g = gpu_of(dev);
     gemm_shape shape = shape_of(p);
-    if (!prefers_own_gemm(g, &p->form, &shape, p->c.count, GEMM_STRIDED))
-        return vendor_gemm(g, p);
-    log_route("small GEMM kernel");
-    return CUDA(launch_small_gemm(site_of(g), p));
+    if (prefers_own_gemm(g, &p->form, &shape, p->c.count, GEMM_STRIDED)) {
+        log_route("small GEMM kernel");
+        return CUDA(launch_small_gemm(site_of(g), p));
+    }
+    storage *scratch = NULL;
+    TRY(open_vendor_gemm(g, vendor_scratch_bytes(p), &scratch));
+    cumat_status status = vendor_gemm(g, p, scratch);
+    storage_release(scratch);
+    return status;
 }

@@ -11,6 +11,7 @@
 typedef struct {
     int64_t first;
     gemm_table table;
+    int64_t scratch_bytes; /* For the item that needs most on the vendor's route. */
 } group;
 
 struct gemm_plan {
@@ -66,9 +67,11 @@ static int64_t end_of_group(const gemm_list *list, int64_t first)
     return end;
 }
 
-/* Describes items [first, end) of the table at `memory`. */
-static gemm_table describe_items(const gemm_list *list, void *const *memory, int64_t first, int64_t end)
+/* Items [first, end) of a list whose table is on the device. */
+static group describe_items(const gemm_list *list, int64_t first, int64_t end)
 {
+    void *const *memory = list->plan->table->data;
+    int64_t scratch_bytes = 0;
     gemm_table t = {.count = end - first,
                     .a = memory + first,
                     .b = memory + list->count + first,
@@ -87,8 +90,9 @@ static gemm_table describe_items(const gemm_list *list, void *const *memory, int
         t.a_access = (int)min_i64(t.a_access, access_bytes(p.a));
         t.b_access = (int)min_i64(t.b_access, access_bytes(p.b));
         t.c_access = (int)min_i64(t.c_access, access_bytes(p.c));
+        scratch_bytes = max_i64(scratch_bytes, vendor_scratch_bytes(&p));
     }
-    return t;
+    return (group){first, t, scratch_bytes};
 }
 
 static cumat_status upload_table(device *dev, const gemm_list *list, bool mixed, storage **table)
@@ -126,7 +130,7 @@ cumat_status cuda_plan_gemm_list(device *dev, gemm_list *list)
     TRY(upload_table(dev, list, mixed, &plan->table));
     for (int64_t first = 0, end = 0; first < list->count; first = end) {
         end = end_of_group(list, first);
-        plan->groups[plan->group_count++] = (group){first, describe_items(list, plan->table->data, first, end)};
+        plan->groups[plan->group_count++] = describe_items(list, first, end);
     }
     return CUMAT_OK;
 }
@@ -138,27 +142,25 @@ void cuda_drop_gemm_plan(struct gemm_plan *plan)
 }
 
 /* The items have one shape. */
-static cumat_status vendor_run(gpu *g, const gemm_list *list, int64_t first, const gemm_table *table)
+static cumat_status vendor_run(gpu *g, const gemm_list *list, const group *run, const storage *scratch)
 {
-    gemm_batch p = batch_of_one(list->form, &list->items[first]);
-    if (table->count > 1 && blas_can_address(p.a) && blas_can_address(p.b) && blas_can_address(p.c))
-        return blas_gemm_table(g, &list->form, table);
-    for (int64_t i = first; i < first + table->count; i++) {
-        p = batch_of_one(list->form, &list->items[i]);
-        TRY(vendor_gemm(g, &p));
+    if (run->table.count > 1 && run->scratch_bytes == 0)
+        return blas_gemm_table(g, &list->form, &run->table);
+    for (int64_t i = run->first; i < run->first + run->table.count; i++) {
+        gemm_batch p = batch_of_one(list->form, &list->items[i]);
+        TRY(vendor_gemm(g, &p, scratch));
     }
     return CUMAT_OK;
 }
 
-static cumat_status vendor_group(gpu *g, const gemm_list *list, const group *items)
+static cumat_status vendor_group(gpu *g, const gemm_list *list, const group *items, const storage *scratch)
 {
-    TRY(open_blas(g));
     if (!items->table.shapes)
-        return vendor_run(g, list, items->first, &items->table);
+        return vendor_run(g, list, items, scratch);
     for (int64_t first = items->first, end = 0; first < items->first + items->table.count; first = end) {
         end = end_of_run(list, first);
-        gemm_table run = describe_items(list, list->plan->table->data, first, end);
-        TRY(vendor_run(g, list, first, &run));
+        group run = describe_items(list, first, end);
+        TRY(vendor_run(g, list, &run, scratch));
     }
     return CUMAT_OK;
 }
@@ -169,22 +171,34 @@ static bool prefers_own_group(const gpu *g, const gemm_list *list, const group *
     return prefers_own_gemm(g, &list->form, &t->bound, t->count, t->shapes ? GEMM_MIXED_LIST : GEMM_UNIFORM_LIST);
 }
 
+static cumat_status run_group(gpu *g, const gemm_list *list, const group *items, const storage *scratch)
+{
+    if (!prefers_own_group(g, list, items))
+        return vendor_group(g, list, items, scratch);
+    log_route("small GEMM kernel");
+    return CUDA(launch_small_gemm_list(site_of(g), &list->form, &items->table));
+}
+
 cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list)
 {
     gpu *g = gpu_of(dev);
     const struct gemm_plan *plan = list->plan;
     const group *end = plan->groups + plan->group_count;
     storage_use(plan->table);
-    /* cuBLAS goes first: if it cannot start, no output has changed. */
+
+    /* Whatever can be refused comes before the first output is written. */
+    int64_t scratch_bytes = -1;
     for (const group *items = plan->groups; items < end; items++) {
         if (!prefers_own_group(g, list, items))
-            TRY(vendor_group(g, list, items));
+            scratch_bytes = max_i64(scratch_bytes, items->scratch_bytes);
     }
-    for (const group *items = plan->groups; items < end; items++) {
-        if (prefers_own_group(g, list, items)) {
-            log_route("small GEMM kernel");
-            TRY(CUDA(launch_small_gemm_list(site_of(g), &list->form, &items->table)));
-        }
-    }
-    return CUMAT_OK;
+    storage *scratch = NULL;
+    if (scratch_bytes >= 0)
+        TRY(open_vendor_gemm(g, scratch_bytes, &scratch));
+
+    cumat_status status = CUMAT_OK;
+    for (const group *items = plan->groups; status == CUMAT_OK && items < end; items++)
+        status = run_group(g, list, items, scratch);
+    storage_release(scratch);
+    return status;
 }

@@ -24,16 +24,18 @@ typedef struct {
 typedef struct {
     device base;
     int ordinal;
+    struct CUctx_st *primary_context; /* NULL until the first borrow_thread(). */
     int shared_bytes;
 
     cudaStream_t own_stream;
     cudaStream_t side_stream; /* Never captured: for what must really happen during a capture. */
     cudaEvent_t handover;     /* Orders one stream after another. */
     cudaEvent_t before_graph; /* The same, for a stream that is being captured. Graphs keep referring to it. */
+    bool awaits_before_graph; /* So far only a graph waits for it; the stream itself must too, after the capture. */
     bool left_own_stream, ever_captured;
 
     /* The calling thread's settings, between enter() and leave(). */
-    int caller_ordinal;
+    struct CUctx_st *caller_context;
     enum cudaStreamCaptureMode caller_capture_mode;
 
     /* Released storages. Any thread pushes onto `dropped`; the computing thread sorts them out in enter(). */
@@ -92,7 +94,9 @@ cumat_status cuda_scale(device *dev, double alpha, span c);
 /* gemm.c */
 typedef enum { GEMM_STRIDED, GEMM_UNIFORM_LIST, GEMM_MIXED_LIST } gemm_source;
 bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count, gemm_source source);
-cumat_status vendor_gemm(gpu *g, const gemm_batch *p);
+int64_t vendor_scratch_bytes(const gemm_batch *p);
+cumat_status open_vendor_gemm(gpu *g, int64_t scratch_bytes, storage **scratch); /* No scratch for 0 bytes. */
+cumat_status vendor_gemm(gpu *g, const gemm_batch *p, const storage *scratch);
 cumat_status cuda_gemm(device *dev, const gemm_batch *p);
 
 /* gemm_list.c */

@@ -1,43 +1,72 @@
 /* The calling thread's CUDA settings, the current stream, and ordering between streams. */
 #include "cuda/gpu.h"
 
+#include <cudaTypedefs.h>
+#include <pthread.h>
+
+/* The caller's device is saved as a driver context. cudaGetDevice says 0 on a thread that has none, and restoring that
+ * with cudaSetDevice would take hundreds of megabytes on a GPU that the process may never use. */
+static PFN_cuCtxGetCurrent_v4000 get_current_context;
+static PFN_cuCtxSetCurrent_v4000 set_current_context;
+
+static void find_driver_calls(void)
+{
+    enum { VERSION = 12000 };
+    cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", (void **)&get_current_context, VERSION, cudaEnableDefault,
+                                     NULL);
+    cudaGetDriverEntryPointByVersion("cuCtxSetCurrent", (void **)&set_current_context, VERSION, cudaEnableDefault,
+                                     NULL);
+}
+
 /* Relaxed capture mode lets this context allocate and wait while another thread, or another stream, is capturing. What
  * would harm a capture of its own stream is refused by the front end. */
 cudaError_t borrow_thread(gpu *g)
 {
-    cudaError_t error = cudaGetDevice(&g->caller_ordinal);
-    if (error == cudaSuccess && g->caller_ordinal != g->ordinal)
-        error = cudaSetDevice(g->ordinal);
-    if (error == cudaSuccess) {
-        g->caller_capture_mode = cudaStreamCaptureModeRelaxed;
-        cudaThreadExchangeStreamCaptureMode(&g->caller_capture_mode);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_driver_calls);
+    if (!get_current_context || !set_current_context || get_current_context(&g->caller_context) != CUDA_SUCCESS)
+        return cudaErrorInitializationError;
+    if (!g->caller_context || g->caller_context != g->primary_context) {
+        cudaError_t error = cudaSetDevice(g->ordinal);
+        if (error != cudaSuccess)
+            return error;
+        get_current_context(&g->primary_context);
     }
-    return error;
+    g->caller_capture_mode = cudaStreamCaptureModeRelaxed;
+    return cudaThreadExchangeStreamCaptureMode(&g->caller_capture_mode);
 }
 
 void cuda_leave(device *dev)
 {
     gpu *g = gpu_of(dev);
     cudaThreadExchangeStreamCaptureMode(&g->caller_capture_mode);
-    if (g->caller_ordinal != g->ordinal)
-        cudaSetDevice(g->caller_ordinal);
+    if (g->caller_context != g->primary_context)
+        set_current_context(g->caller_context);
+}
+
+static cumat_status resume(gpu *g)
+{
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    TRY(CUDA(cudaStreamIsCapturing(g->base.stream, &capture)));
+    g->base.capturing = capture != cudaStreamCaptureStatusNone;
+    g->ever_captured |= g->base.capturing;
+    if (g->base.capturing)
+        return CUMAT_OK;
+    if (g->awaits_before_graph)
+        TRY(CUDA(cudaStreamWaitEvent(g->base.stream, g->before_graph, cudaEventWaitDefault)));
+    g->awaits_before_graph = false;
+    collect_released(g);
+    return CUMAT_OK;
 }
 
 cumat_status cuda_enter(device *dev)
 {
     gpu *g = gpu_of(dev);
     TRY(status_of_cuda(borrow_thread(g), "cudaSetDevice"));
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    cumat_status status = CUDA(cudaStreamIsCapturing(dev->stream, &capture));
-    if (status != CUMAT_OK) {
+    cumat_status status = resume(g);
+    if (status != CUMAT_OK)
         cuda_leave(dev);
-        return status;
-    }
-    dev->capturing = capture != cudaStreamCaptureStatusNone;
-    g->ever_captured |= dev->capturing;
-    if (!dev->capturing)
-        collect_released(g);
-    return CUMAT_OK;
+    return status;
 }
 
 /* The capture that the stream is part of, or 0. */
@@ -71,6 +100,7 @@ cumat_status cuda_set_stream(device *dev, void *stream)
     TRY(CUDA(cudaEventRecord(event, dev->stream)));
     TRY(CUDA(cudaStreamWaitEvent(stream, event, into_graph ? cudaEventWaitExternal : cudaEventWaitDefault)));
     dev->stream = stream;
+    g->awaits_before_graph |= into_graph;
     g->left_own_stream = true;
     g->blas.follows_stream = false;
     return CUMAT_OK;

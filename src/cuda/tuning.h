@@ -10,13 +10,13 @@ enum {
      * f32 48^3 7.5 and 7.5 us, 60^3 8.3 and 7.7; f64 16^3 5.4 and 5.1, 32^3 6.4 and 5.3; 1x64x64 7.3 and 4.7. */
     GEMM_FEW_ITEMS = 256,
     GEMM_FEW_MAX_K_F32 = 48,
-    GEMM_FEW_MAX_K_F64 = 16,
+    GEMM_FEW_MAX_K_F64 = 12,
 
     /* On a long strided f64 batch, cuBLAS's tensor cores reach the floor once m, n and k fill most of its tiles: sooner
      * if its rows are 16-byte aligned. Over the floor, ours against cuBLAS's: 40^3 1.03 and 1.07, 42^3 1.13 and 1.05;
      * 47^3 1.11 and 1.30, 53^3 1.23 and 1.18 to 1.34, 63^3 1.21 and 1.09. Its pointer form is slower, and for f32 it
      * is behind ours at every size. */
-    GEMM_VENDOR_F64_FROM_EVEN = 40,
+    GEMM_VENDOR_F64_FROM_EVEN = 42,
     GEMM_VENDOR_F64_FROM_ODD = 49,
     GEMM_VENDOR_F64_FROM_K = 24,
 };
