@@ -5,6 +5,7 @@
 #include "staging.cuh"
 
 enum Operand { A, B, C, operands };
+constexpr Operand every_operand[] = {A, B, C};
 
 struct Sizes {
     int m, n, k;

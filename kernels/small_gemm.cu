@@ -105,7 +105,7 @@ cudaError_t launch_small_gemm(launch_site site, const gemm_batch *p)
     const int64_t element = cumat_type_size(p->form.type);
     Job job = {p->form, p->c.count, shape_of(p)};
     StridedSource source = {};
-    for (Operand operand : {A, B, C}) {
+    for (Operand operand : every_operand) {
         const span s = spans[operand];
         job.access[operand] = access_bytes(s);
         job.shared_by_all[operand] = s.batch_stride == 0;

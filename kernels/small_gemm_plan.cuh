@@ -73,7 +73,7 @@ inline Plan lay_out(const Job &job, const Blocking &blocking)
                            round_up(plan.bound.k, VECTOR_BYTES / element)};
     const int start = round_up(blocking.items * job.table_bytes_per_item, line_bytes);
     int end = start;
-    for (Operand operand : {A, B, C}) {
+    for (Operand operand : every_operand) {
         const Extent extent = stored_extent(operand, transposed[operand], plan.bound);
         const bool loaded = operand != C || job.form.beta != 0;
         const bool keep_sectors = loaded && job.access[operand] == VECTOR_BYTES;
@@ -117,7 +117,7 @@ public:
         const int element = static_cast<int>(cumat_type_size(job.form.type));
         const bool transposed[] = {job.form.op_a == CUMAT_TRANS, job.form.op_b == CUMAT_TRANS, false};
         int staged[operands] = {};
-        for (Operand operand : {A, B, C}) {
+        for (Operand operand : every_operand) {
             const Extent extent = stored_extent(operand, transposed[operand], sizes_of(job.bound));
             bytes_ += extent.rows * extent.cols * element;
             pieces_[operand] = extent.rows * extent.cols * element / job.access[operand];
@@ -153,10 +153,11 @@ private:
 
 inline Blocking choose_blocking(launch_site site, const Job &job)
 {
-    // While multiprocessors are idle only latency counts: a block for each item, with every thread it can use.
+    // While multiprocessors are idle only latency counts: a block for each item, in small tiles.
     const Sizes sizes = sizes_of(job.bound);
     Blocking best = tiling(sizes, 4, true, true);
     const int64_t items_each = job.count / site.multiprocessors;
+    best.threads = std::max<int>(round_up(best.down * best.across, warp_threads), SMALL_GEMM_LONE_ITEM_THREADS);
     if (items_each < 2)
         return best;
 

@@ -19,7 +19,6 @@ struct Panel {
     Divisor pieces_per_row, rows_per_pass;
     int items_per_pass;
 
-    // NOLINTBEGIN(clang-analyzer-core.DivideZero): no piece and no operand is empty.
     void share_among(int threads, int row_bytes)
     {
         pieces_per_row = Divisor(row_bytes / piece);
@@ -27,7 +26,6 @@ struct Panel {
         rows_per_pass = Divisor(static_cast<int>(min_i64(rows, lines)));
         items_per_pass = lines / rows_per_pass.value();
     }
-    // NOLINTEND(clang-analyzer-core.DivideZero)
 };
 
 // The first piece that a thread copies.

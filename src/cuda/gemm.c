@@ -12,8 +12,15 @@ static bool vendor_is_faster(cumat_type type, const gemm_shape *s, int64_t count
         return false;
     if (count <= GEMM_FEW_ITEMS)
         return s->k > (type == CUMAT_F32 ? GEMM_FEW_MAX_K_F32 : GEMM_FEW_MAX_K_F64);
-    int64_t from = (s->m | s->n | s->k) % 2 == 0 ? GEMM_VENDOR_F64_FROM_EVEN : GEMM_VENDOR_F64_FROM_ODD;
-    return type == CUMAT_F64 && source == GEMM_STRIDED && min_i64(s->m, s->n) >= from && s->k >= GEMM_VENDOR_F64_FROM_K;
+    if (type == CUMAT_F32 || s->k < GEMM_VENDOR_F64_FROM_K)
+        return false;
+    int64_t side = min_i64(s->m, s->n);
+    if (source == GEMM_UNIFORM_LIST)
+        return side >= GEMM_VENDOR_F64_FROM_LISTED;
+    if ((s->m | s->n | s->k) % 2 == 0)
+        return side >= GEMM_VENDOR_F64_FROM_EVEN;
+    bool one_tile = max_i64(s->m, s->n) <= GEMM_VENDOR_TILE;
+    return side >= (one_tile ? GEMM_VENDOR_F64_FROM_ODD_IN_TILE : GEMM_VENDOR_F64_FROM_ODD);
 }
 
 bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count, gemm_source source)

@@ -12,19 +12,25 @@ enum {
     GEMM_FEW_MAX_K_F32 = 48,
     GEMM_FEW_MAX_K_F64 = 12,
 
-    /* On a long strided f64 batch, cuBLAS's tensor cores reach the floor once m, n and k fill most of its tiles: sooner
-     * if its rows are 16-byte aligned. Over the floor, ours against cuBLAS's: 40^3 1.03 and 1.07, 42^3 1.13 and 1.05;
-     * 47^3 1.11 and 1.30, 53^3 1.23 and 1.18 to 1.34, 63^3 1.21 and 1.09. Its pointer form is slower, and for f32 it
-     * is behind ours at every size. */
-    GEMM_VENDOR_F64_FROM_EVEN = 42,
-    GEMM_VENDOR_F64_FROM_ODD = 49,
+    /* On a long f32 batch cuBLAS is behind at every size. In f64 its tensor cores reach the floor once m and n fill
+     * most of its tiles: sooner if rows are 16-byte aligned, and later through a table. Over the floor, ours against
+     * its: 40^3 1.03 and 1.07, 42^3 1.13 and 1.05; 27^3 1.03 and 1.08 to 1.16, 31^3 1.11 and 0.99 to 1.12; 47^3 1.11
+     * and 1.22 to 1.37, 63^3 1.21 and 1.05 to 1.15; listed, 50^3 1.20 and 1.45, 64^3 1.21 and 1.09. */
+    GEMM_VENDOR_TILE = 32,
     GEMM_VENDOR_F64_FROM_K = 24,
+    GEMM_VENDOR_F64_FROM_EVEN = 42,
+    GEMM_VENDOR_F64_FROM_ODD_IN_TILE = 29,
+    GEMM_VENDOR_F64_FROM_ODD = 49,
+    GEMM_VENDOR_F64_FROM_LISTED = 57,
 };
 
 /* ---- The small GEMM kernel's blocking ---- */
 
 /* The most operand bytes that a block stages, unless one item has more. Six such blocks fit a multiprocessor. */
 enum { SMALL_GEMM_BLOCK_BYTES = 36 << 10 };
+
+/* The fewest threads for a block of one item on an idle card. 64 products of f32 32^3: 6.0 us, and 6.6 with 256. */
+enum { SMALL_GEMM_LONE_ITEM_THREADS = 128 };
 
 /* The cost of a blocking for one item, in f32 fma instructions of a warp. Fitted to timings of the blockings of about
  * 300 combinations of size, transposes and type: the cheapest by this measure is 2% slower than the fastest on average,
