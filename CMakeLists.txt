@@ -48,11 +48,14 @@ add_library(cumat SHARED
     src/ops/elementwise.c
     src/ops/gemm.c
     src/ops/gemm_list.c
+    src/ops/index_plan.c
+    src/ops/select.c
     src/ops/transfer.c
     src/cpu/backend.c
     src/cpu/cblas_gemm.c
     src/cpu/elementwise.c
-    src/cpu/gemm.c)
+    src/cpu/gemm.c
+    src/cpu/select.c)
 add_library(cumat::cumat ALIAS cumat)
 target_include_directories(cumat PUBLIC include PRIVATE src)
 target_compile_options(cumat PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition>)
@@ -72,15 +75,25 @@ endif()
 if(CUMAT_WITH_CUDA)
     target_sources(cumat PRIVATE
         src/cuda/backend.c
+        src/cuda/bad_index.c
         src/cuda/blas.c
         src/cuda/elementwise.c
         src/cuda/gemm.c
         src/cuda/gemm_list.c
         src/cuda/memory.c
+        src/cuda/select.c
         src/cuda/stream.c
         src/cuda/transfer.c
         kernels/elementwise.cu
-        kernels/small_gemm.cu)
+        kernels/radix_sort.cu
+        kernels/select.cu
+        kernels/small_gemm.cu
+        kernels/small_sort.cu
+        kernels/summarise_runs.cu
+        kernels/update_atomic.cu
+        kernels/update_elements.cu
+        kernels/update_scanning.cu
+        kernels/update_sorted.cu)
     target_compile_definitions(cumat PRIVATE CUMAT_WITH_CUDA)
     target_include_directories(cumat PRIVATE kernels)
     target_link_libraries(cumat PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -9,6 +9,9 @@
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
+typedef enum { ZIPF, UNIFORM, SAME } index_law;
+extern const char *const index_laws[];
+
 typedef struct {
     const char *device;
     cumat_route route;
@@ -16,6 +19,7 @@ typedef struct {
     bool full, tsv;
     int64_t m, n, k, batch; /* The user's own shape, if m is not 0. A batch of 0 is for us to choose. */
     cumat_op op_a, op_b;
+    index_law law;
 } options;
 
 /* Something to time. */
@@ -57,7 +61,9 @@ double floor_us(const session *s, cumat_type type, double bytes, double flops);
 
 /* One row of values that are uniform in (-1, 1) and never 0. The same for every run. */
 cumat_matrix *random_row(const session *s, cumat_type type, int64_t length);
-cumat_matrix *packed_view(cumat_matrix *parent, int64_t offset, int64_t count, int64_t rows, int64_t cols);
+
+/* A packed batch of that row's values from `skip` on. */
+cumat_matrix *random_batch(const session *s, cumat_type type, int64_t skip, int64_t count, int64_t rows, int64_t cols);
 
 /* The matrix's elements, packed and as doubles. The caller frees them. */
 double *read_values(const cumat_matrix *matrix);
@@ -85,3 +91,5 @@ void report_result(const session *s, const result *r);
 void bench_batched(const session *s);
 void bench_sweep(const session *s);
 void bench_overhead(const session *s);
+void bench_select(const session *s);
+void bench_gather(const session *s);

@@ -5,7 +5,7 @@
 /* Random values repeat after this many, which is prime so that no two items of a batch line up with the period. */
 enum { PERIOD = 1000003 };
 
-cumat_matrix *packed_view(cumat_matrix *parent, int64_t offset, int64_t count, int64_t rows, int64_t cols)
+static cumat_matrix *packed_view(cumat_matrix *parent, int64_t offset, int64_t count, int64_t rows, int64_t cols)
 {
     cumat_matrix *view = NULL;
     must(cumat_matrix_view(&view, parent, offset, (cumat_layout){count, rows, cols, rows * cols, cols}));
@@ -34,6 +34,16 @@ cumat_matrix *random_row(const session *s, cumat_type type, int64_t length)
     cumat_matrix_destroy(period);
     cumat_matrix_destroy(periods);
     return row;
+}
+
+cumat_matrix *random_batch(const session *s, cumat_type type, int64_t skip, int64_t count, int64_t rows, int64_t cols)
+{
+    if ((double)count * (double)rows * (double)cols > 0x1p56)
+        die("the sizes overflow");
+    cumat_matrix *row = random_row(s, type, skip + count * rows * cols);
+    cumat_matrix *batch = packed_view(row, skip, count, rows, cols);
+    cumat_matrix_destroy(row);
+    return batch;
 }
 
 double *read_values(const cumat_matrix *matrix)

@@ -10,11 +10,8 @@ enum { SAMPLED_ITEMS = 4, SAMPLED_ELEMENTS = 1024 };
 static cumat_matrix *random_operand(const session *s, cumat_type type, int64_t skip, int64_t count, cumat_op op,
                                     int64_t rows, int64_t cols)
 {
-    cumat_matrix *row = random_row(s, type, skip + count * rows * cols);
-    cumat_matrix *operand =
-        op == CUMAT_TRANS ? packed_view(row, skip, count, cols, rows) : packed_view(row, skip, count, rows, cols);
-    cumat_matrix_destroy(row);
-    return operand;
+    return op == CUMAT_TRANS ? random_batch(s, type, skip, count, cols, rows)
+                             : random_batch(s, type, skip, count, rows, cols);
 }
 
 gemm_case gemm_case_new(const session *s, cumat_type type, gemm_size size)

@@ -12,9 +12,11 @@ static const char usage[] =
     "usage: cumat-bench [OPTION...]\n"
     "Times libcumat beside the vendor's calls. With no options: a short table of batched GEMM in f32.\n"
     "\n"
-    "  --op NAME[,NAME...]  batched (the default), sweep (every size to 64), overhead (host time of a call)\n"
+    "  --op NAME[,NAME...]  batched (the default), sweep (every size to 64), overhead (host time of a call),\n"
+    "                       select (updates of selected rows), gather (selection of rows)\n"
     "  --full               every operation, shape and type, unless other options narrow them\n"
-    "  --shape MxNxK        a shape of your own for batched\n"
+    "  --shape MxNxK        a shape of your own for batched; for select and gather, INDICESxWIDTHxROWS\n"
+    "  --indices zipf|uniform|same   how that shape's indices are drawn\n"
     "  --batch COUNT        items in each batch\n"
     "  --trans NN|NT|TN|TT  transposes of a and b (sweep always runs all four)\n"
     "  --type f32|f64\n"
@@ -23,8 +25,12 @@ static const char usage[] =
     "  --tsv                tab-separated rows of op, shape, who and microseconds\n"
     "  --help\n";
 
-static const char *const operation_names[] = {"batched", "sweep", "overhead", NULL};
-static void (*const operations[])(const session *) = {bench_batched, bench_sweep, bench_overhead};
+static const char *const operation_names[] = {"batched", "sweep", "overhead", "select", "gather", NULL};
+static void (*const operations[])(const session *) = {bench_batched, bench_sweep, bench_overhead, bench_select,
+                                                      bench_gather};
+enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2 };
+
+const char *const index_laws[] = {"zipf", "uniform", "same", NULL};
 
 void die(const char *format, ...)
 {
@@ -85,17 +91,13 @@ static unsigned parse_operations(char *text)
 
 static unsigned parse_options(options *o, int argc, char **argv)
 {
-    static const struct option known[] = {{"op", required_argument, NULL, 'o'},
-                                          {"full", no_argument, NULL, 'f'},
-                                          {"shape", required_argument, NULL, 's'},
-                                          {"batch", required_argument, NULL, 'b'},
-                                          {"trans", required_argument, NULL, 'x'},
-                                          {"type", required_argument, NULL, 't'},
-                                          {"route", required_argument, NULL, 'r'},
-                                          {"device", required_argument, NULL, 'd'},
-                                          {"tsv", no_argument, NULL, 'v'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {NULL, 0, NULL, 0}};
+    static const struct option known[] = {
+        {"op", required_argument, NULL, 'o'},    {"full", no_argument, NULL, 'f'},
+        {"shape", required_argument, NULL, 's'}, {"batch", required_argument, NULL, 'b'},
+        {"trans", required_argument, NULL, 'x'}, {"type", required_argument, NULL, 't'},
+        {"route", required_argument, NULL, 'r'}, {"device", required_argument, NULL, 'd'},
+        {"tsv", no_argument, NULL, 'v'},         {"indices", required_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},        {NULL, 0, NULL, 0}};
     unsigned chosen = 0;
     for (int code = 0; (code = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (code) {
@@ -123,6 +125,9 @@ static unsigned parse_options(options *o, int argc, char **argv)
         case 'r':
             o->route = (cumat_route)parse_choice("route", optarg, (const char *[]){"auto", "own", "vendor", NULL});
             break;
+        case 'i':
+            o->law = (index_law)parse_choice("indices", optarg, index_laws);
+            break;
         case 'd':
             o->device = optarg;
             break;
@@ -142,8 +147,8 @@ static unsigned parse_options(options *o, int argc, char **argv)
         o->f32 = true;
         o->f64 = o->full;
     }
-    if (o->m > 0 && chosen != 0 && !(chosen & 1))
-        die("--shape applies only to --op batched");
+    if (o->m > 0 && (chosen & (SWEEP | OVERHEAD)))
+        die("--shape does not apply to sweep or overhead");
     if (chosen == 0)
         chosen = o->full && o->m == 0 ? ~0U : 1;
     return chosen;

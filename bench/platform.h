@@ -22,6 +22,15 @@ static inline int ldb_of(const peer_gemm *p)
     return (int)(p->op_b == CUMAT_TRANS ? p->k : p->n);
 }
 
+/* table[index[i]] += a[i], on packed rows. */
+typedef struct {
+    cumat_type type;
+    int64_t n, width;
+    void *a, *table;
+    const int32_t *index;
+    int32_t *host_index;
+} peer_update;
+
 typedef struct {
     void *to;
     const void *from;
@@ -39,11 +48,14 @@ struct platform {
     /* Empties the cache, then times one run, in microseconds. */
     double (*time_once)(task work);
 
-    /* Tasks on a peer_copy and on a peer_gemm. NULL where the platform has none. */
+    /* Tasks on a peer_copy, a peer_gemm and a peer_update. NULL where the platform has none. */
     void (*copy)(void *copy);
     void (*looped)(void *gemm);
     void (*strided)(void *gemm);
     void (*pointers)(void *gemm);
+    void (*line_by_line)(void *update);
+    void (*atomic)(void *update);
+    void (*atomic_x4)(void *update);
 };
 
 extern const platform cpu_platform, cuda_platform;

@@ -1,4 +1,4 @@
-/* The CPU: the monotonic clock, and a loop of CBLAS calls as the only peer. */
+/* The CPU: the monotonic clock, and loops of CBLAS calls as the peers. */
 #include "platform.h"
 
 #include <string.h>
@@ -23,8 +23,22 @@ static void looped(void *argument)
                         (double *)p->b + i * k * n, ldb_of(p), 0, (double *)p->c + i * m * n, n);
     }
 }
+
+static void line_by_line(void *argument)
+{
+    const peer_update *p = argument;
+    for (int64_t i = 0; i < p->n; i++) {
+        int64_t from = i * p->width;
+        int64_t to = p->host_index[i] * p->width;
+        if (p->type == CUMAT_F32)
+            cblas_saxpy((int)p->width, 1, (float *)p->a + from, 1, (float *)p->table + to, 1);
+        else
+            cblas_daxpy((int)p->width, 1, (double *)p->a + from, 1, (double *)p->table + to, 1);
+    }
+}
 #else
 #define looped NULL
+#define line_by_line NULL
 #endif
 
 /* The cache is left as it is: no one size empties every CPU's. */
@@ -41,4 +55,5 @@ static void copy(void *argument)
     memcpy(p->to, p->from, p->bytes);
 }
 
-const platform cpu_platform = {.toolkit = "none", .time_once = time_once, .copy = copy, .looped = looped};
+const platform cpu_platform = {
+    .toolkit = "none", .time_once = time_once, .copy = copy, .looped = looped, .line_by_line = line_by_line};

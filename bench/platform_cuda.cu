@@ -1,4 +1,4 @@
-// The GPU: device events around a run that starts with an empty L2, and cuBLAS called directly as the peer.
+// The GPU: device events around a run that starts with an empty L2, and cuBLAS and plain atomics as the peers.
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
@@ -141,8 +141,69 @@ void pointers(void *argument)
     });
 }
 
+template <class T, class Axpy>
+void add_each_line(const peer_update &p, Axpy axpy)
+{
+    const T one = 1;
+    for (int64_t i = 0; i < p.n; i++)
+        check(axpy(blas, static_cast<int>(p.width), &one, static_cast<const T *>(p.a) + i * p.width, 1,
+                   static_cast<T *>(p.table) + p.host_index[i] * p.width, 1));
+}
+
+void line_by_line(void *argument)
+{
+    const auto &p = *static_cast<const peer_update *>(argument);
+    if (p.type == CUMAT_F32)
+        add_each_line<float>(p, cublasSaxpy);
+    else
+        add_each_line<double>(p, cublasDaxpy);
+}
+
+// A thread for each T of a.
+template <class T>
+__global__ void add_atomically(const T *a, const int32_t *index, T *table, size_t width, size_t total)
+{
+    const size_t at = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    if (at >= total)
+        return;
+    T *place = table + index[at / width] * width + at % width;
+#if __CUDA_ARCH__ < 900
+    if constexpr (sizeof(T) == sizeof(float4)) {
+        for (int i = 0; i < 4; i++)
+            atomicAdd(reinterpret_cast<float *>(place) + i, reinterpret_cast<const float *>(a + at)[i]);
+    } else
+#endif
+        atomicAdd(place, a[at]);
+}
+
+template <class T>
+void launch_atomics(const peer_update &p)
+{
+    constexpr unsigned threads = 256;
+    const size_t width = p.width * cumat_type_size(p.type) / sizeof(T);
+    const size_t total = p.n * width;
+    add_atomically<<<(total + threads - 1) / threads, threads, 0, stream>>>(static_cast<const T *>(p.a), p.index,
+                                                                            static_cast<T *>(p.table), width, total);
+}
+
+void atomic(void *argument)
+{
+    const auto &p = *static_cast<const peer_update *>(argument);
+    (p.type == CUMAT_F32 ? launch_atomics<float> : launch_atomics<double>)(p);
+}
+
+void atomic_x4(void *argument)
+{
+    launch_atomics<float4>(*static_cast<const peer_update *>(argument));
+}
+
 } // namespace
 
 const platform cuda_platform = {
-    true,    DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__), open_gpu, close_gpu, time_once, copy, looped, strided,
-    pointers};
+    true,      DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__),
+    open_gpu,  close_gpu,
+    time_once, copy,
+    looped,    strided,
+    pointers,  line_by_line,
+    atomic,    atomic_x4,
+};

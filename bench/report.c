@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SHAPE_WIDTH = 34, COLUMN_WIDTH = 12 };
+enum { SHAPE_WIDTH = 44, COLUMN_WIDTH = 13 };
 
 void report_card(const session *s)
 {
@@ -34,7 +34,7 @@ void report_heading(const session *s, const char *title, const char *const *who)
     printf("\n%s\n%-*s", title, SHAPE_WIDTH, "shape");
     for (int i = 0; who[i]; i++)
         printf(" %*s", COLUMN_WIDTH, who[i]);
-    printf(" %10s %8s %9s\n", "vs looped", "vs best", "of floor");
+    printf(" %10s %8s %9s\n", "vs loop", "vs best", "of floor");
 }
 
 /* A ratio over the first contender, which is ours. */
@@ -57,7 +57,7 @@ static void print_table_row(const result *r)
             continue;
         }
         printf(" %*.1f", COLUMN_WIDTH, r->us[i]);
-        if (strcmp(r->who[i], "looped") == 0)
+        if (strcmp(r->who[i], "looped") == 0 || strcmp(r->who[i], "line-by-line") == 0)
             looped = r->us[i];
         if (!is_ours(r->who[i]) && (best == 0 || r->us[i] < best))
             best = r->us[i];

@@ -6,7 +6,19 @@
 #include <cstdint>
 #include <type_traits>
 
+#define CUDA_TRY(call)                                                                                                 \
+    do {                                                                                                               \
+        const cudaError_t error_ = (call);                                                                             \
+        if (error_ != cudaSuccess)                                                                                     \
+            return error_;                                                                                             \
+    } while (0)
+
 constexpr int warp_threads = 32;
+
+inline int bits_in(uint64_t x)
+{
+    return x == 0 ? 0 : 64 - __builtin_clzll(x);
+}
 
 // N elements that move in one access.
 template <class T, int N>
@@ -33,11 +45,53 @@ private:
     unsigned inverse_;
 };
 
+// The same for any non-negative 64-bit operands. The compiler's own division is a long, branching routine, which
+// shows in a kernel that runs for a few microseconds.
+class LongDivisor
+{
+public:
+    explicit LongDivisor(int64_t value) : value_(value), inverse_(UINT64_MAX / value) {}
+
+    __host__ __device__ int64_t value() const { return value_; }
+
+    // Returns the quotient, and leaves the remainder in x.
+    __device__ int64_t divide(int64_t &x) const
+    {
+        const auto estimate = static_cast<int64_t>(__umul64hi(x, inverse_));
+        x -= estimate * value_;
+        const bool short_by_one = x >= value_;
+        x -= short_by_one ? value_ : 0;
+        return estimate + short_by_one;
+    }
+
+private:
+    int64_t value_;
+    uint64_t inverse_;
+};
+
 struct Grid {
     int64_t blocks;
     dim3 threads;
     int shared_bytes = 0;
+    int static_shared_bytes = 0; // At most, if the kernel has both kinds.
+    bool starts_early = false;   // While the kernel before it is running. It then calls wait_for_previous_kernel().
+    unsigned layers = 1;         // gridDim.y
 };
+
+// Lets the next kernel, if it asks to, hide its launch behind this one.
+__device__ inline void let_next_kernel_start()
+{
+#if __CUDA_ARCH__ >= 900
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+__device__ inline void wait_for_previous_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+}
 
 // Returns this launch's own error, which the <<<>>> syntax cannot.
 template <class... Parameters, class... Arguments>
@@ -46,18 +100,23 @@ cudaError_t launch(launch_site site, Grid grid, void (*kernel)(Parameters...), c
     constexpr int shared_bytes_without_asking = 48 << 10;
     if (grid.blocks > INT32_MAX)
         return cudaErrorInvalidConfiguration;
-    if (grid.shared_bytes > shared_bytes_without_asking) {
-        // Always the card's limit: other threads launch the same kernel with other sizes.
-        cudaError_t error =
-            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, site.shared_bytes);
-        if (error != cudaSuccess)
-            return error;
-    }
+    // Always the card's limit: other threads launch the same kernel with other sizes.
+    if (grid.shared_bytes + grid.static_shared_bytes > shared_bytes_without_asking)
+        CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                      site.shared_bytes - grid.static_shared_bytes));
     cudaLaunchConfig_t config = {};
-    config.gridDim = dim3(static_cast<unsigned>(grid.blocks));
+    config.gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.layers);
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = site.stream;
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    if (grid.starts_early) { // Only code compiled for sm_90 or later has the wait, whatever card runs it.
+        cudaFuncAttributes compiled = {};
+        CUDA_TRY(cudaFuncGetAttributes(&compiled, kernel));
+        config.attrs = &early;
+        config.numAttrs = compiled.ptxVersion >= 90 ? 1 : 0;
+    }
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     cudaStream_t stream;
     int multiprocessors;
     int shared_bytes; /* The most that one block can ask for. */
+    int compute_capability;
 } launch_site;
 
 cudaError_t launch_copy(launch_site site, span a, cumat_op op_a, span c);

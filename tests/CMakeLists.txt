@@ -1,9 +1,9 @@
 pkg_check_modules(check REQUIRED check)
 
-set(suites context matrix transfer elementwise overlap gemm gemm_list)
+set(suites context matrix transfer elementwise overlap gemm gemm_list select update index_plan)
 set(cuda_suites cuda_streams cuda_graphs cuda_memory)
 
-add_executable(cumat-tests main.c guarded.c product_oracle.c support.c)
+add_executable(cumat-tests main.c guarded.c index_oracle.c product_oracle.c support.c)
 foreach(suite IN LISTS suites)
     target_sources(cumat-tests PRIVATE test_${suite}.c)
     add_test(NAME cpu.${suite} COMMAND cumat-tests cpu ${suite})

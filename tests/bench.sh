@@ -15,6 +15,12 @@ output=$("$bench" --op batched,overhead --batch 2)
 expect "$output" '^f32 16x16x16 batch 2 +[0-9.]+ .*%$'
 expect "$output" 'host time'
 
+output=$("$bench" --op select,gather --shape 700x8x90 --indices uniform --tsv)
+for row in "select.+cumat-planned" "select.+cumat-atomic" "gather.+cumat"; do
+    expect "$output" "^$row${tab}[0-9.]+$"
+done
+expect "$output" "f32 n 700 width 8 rows 90 uniform"
+
 expect "$("$bench" --help)" '^usage: cumat-bench'
 refused 'op cannot be "%n"' "$bench" --op batched,%n
 refused 'MxNxK' "$bench" --shape 4x4

@@ -5,7 +5,7 @@
 
 enum { GUARD = 64 };
 
-static int64_t index_of(const guarded *g, int64_t item, int64_t row, int64_t col)
+int64_t buffer_index(const guarded *g, int64_t item, int64_t row, int64_t col)
 {
     return g->offset + (g->layout.count == 1 ? 0 : item) * g->layout.batch_stride + row * g->layout.row_stride + col;
 }
@@ -24,7 +24,8 @@ guarded guarded_new(cumat_context *on, cumat_type type, cumat_layout layout, boo
     memset(g.before, 0xff, (size_t)bytes_of(&g));
     whole = whole || type == CUMAT_I32 || type == CUMAT_I64;
     FOR_EACH_ELEMENT (layout)
-        store(type, g.before, index_of(&g, item, row, col), whole ? (double)random_between(0, 9999) : random_real());
+        store(type, g.before, buffer_index(&g, item, row, col),
+              whole ? (double)random_between(0, 9999) : random_real());
     OK(cumat_matrix_create(&g.buffer, on, type, 1, g.length));
     OK(cumat_matrix_upload(g.buffer, g.before, bytes_of(&g)));
     OK(cumat_matrix_view(&g.matrix, g.buffer, g.offset, layout));
@@ -52,7 +53,7 @@ void read_back(guarded *g)
     char *outside = allocate(bytes_of(g));
     memcpy(outside, g->after, (size_t)bytes_of(g));
     FOR_EACH_ELEMENT (g->layout) {
-        int64_t at = index_of(g, item, row, col) * size;
+        int64_t at = buffer_index(g, item, row, col) * size;
         memcpy(outside + at, (const char *)g->before + at, (size_t)size);
     }
     bool intact = memcmp(outside, g->before, (size_t)bytes_of(g)) == 0;
@@ -68,10 +69,11 @@ void expect_unchanged(guarded *g)
 
 double value_before(const guarded *g, cumat_op op, int64_t item, int64_t row, int64_t col)
 {
-    return load(g->type, g->before, op == CUMAT_TRANS ? index_of(g, item, col, row) : index_of(g, item, row, col));
+    return load(g->type, g->before,
+                op == CUMAT_TRANS ? buffer_index(g, item, col, row) : buffer_index(g, item, row, col));
 }
 
 double value_after(const guarded *g, int64_t item, int64_t row, int64_t col)
 {
-    return load(g->type, g->after, index_of(g, item, row, col));
+    return load(g->type, g->after, buffer_index(g, item, row, col));
 }

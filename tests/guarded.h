@@ -18,6 +18,9 @@ typedef struct {
 guarded guarded_new(cumat_context *on, cumat_type type, cumat_layout layout, bool whole);
 void guarded_free(guarded *g);
 
+/* Where an element of the view is in the buffer. */
+int64_t buffer_index(const guarded *g, int64_t item, int64_t row, int64_t col);
+
 /* Makes the view's elements NaN too. */
 void poison(guarded *g);
 

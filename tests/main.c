@@ -12,12 +12,19 @@ static const struct {
     void (*add_cases)(Suite *suite);
     bool needs_gpu;
 } suites[] = {
-    {"context", context_cases, false},          {"matrix", matrix_cases, false},
-    {"transfer", transfer_cases, false},        {"elementwise", elementwise_cases, false},
-    {"overlap", overlap_cases, false},          {"gemm", gemm_cases, false},
+    {"context", context_cases, false},
+    {"matrix", matrix_cases, false},
+    {"transfer", transfer_cases, false},
+    {"elementwise", elementwise_cases, false},
+    {"overlap", overlap_cases, false},
+    {"gemm", gemm_cases, false},
     {"gemm_list", gemm_list_cases, false},
+    {"select", select_cases, false},
+    {"update", update_cases, false},
+    {"index_plan", index_plan_cases, false},
 #ifdef CUMAT_WITH_CUDA
-    {"cuda_streams", cuda_streams_cases, true}, {"cuda_graphs", cuda_graphs_cases, true},
+    {"cuda_streams", cuda_streams_cases, true},
+    {"cuda_graphs", cuda_graphs_cases, true},
     {"cuda_memory", cuda_memory_cases, true},
 #endif
 };

@@ -10,6 +10,9 @@ void elementwise_cases(Suite *suite);
 void overlap_cases(Suite *suite);
 void gemm_cases(Suite *suite);
 void gemm_list_cases(Suite *suite);
+void select_cases(Suite *suite);
+void update_cases(Suite *suite);
+void index_plan_cases(Suite *suite);
 
 /* These use the CUDA runtime, as a program around the library would. */
 void cuda_streams_cases(Suite *suite);

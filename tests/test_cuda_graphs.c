@@ -102,6 +102,44 @@ START_TEST(a_graph_keeps_its_operands_tables_and_scratch)
 }
 END_TEST
 
+START_TEST(indexed_calls_replay_with_new_indices_and_report_bad_ones)
+{
+    cumat_context *usual = use_fresh_context();
+    cumat_type type = use_variant(_i);
+    for (int64_t length = 7; length <= 70000; length *= 100) {
+        cumat_matrix *index = zeros(CUMAT_I32, 1, length, 1);
+        cumat_matrix *ones = filled(type, 1, length, 4, 1);
+        cumat_matrix *table = zeros(type, 1, 3, 4);
+        cumat_matrix *sums = zeros(type, 1, length, 4);
+        cumat_matrix *selected = zeros(type, 1, length, 4);
+        cumat_index_plan *plan = NULL;
+        OK(cumat_index_plan_create(&plan, context, length, 3));
+        for (int captured = 0; captured < 2; captured++) {
+            if (captured)
+                begin_capture();
+            OK(cumat_update_select_rows(1, ones, index, 1, table, CUMAT_ORDERED));
+            OK(cumat_update_select_rows(1, ones, index, 1, table, CUMAT_ATOMIC));
+            OK(cumat_index_plan_fill(plan, index));
+            OK(cumat_update_planned_rows(1, ones, plan, 1, table));
+            OK(cumat_index_plan_sums(ones, plan, sums));
+            OK(cumat_select_rows(table, index, selected));
+        }
+        cumat_index_plan_destroy(plan);
+        cudaGraphExec_t graph = end_capture();
+        churn_memory();
+        OK(cumat_fill(3, index));
+        CUDA_OK(cudaGraphLaunch(graph, cumat_context_stream(context)));
+        REFUSED(cumat_synchronize(context), CUMAT_BAD_INDEX, "cumat_update_select_rows skipped index[0] = 3");
+        OK(cumat_fill(2, index));
+        replay(graph, 2);
+        expect_values(block(table, 0, 0, 3, 1), VALUES(3.0 * (double)length, 0, 6.0 * (double)length));
+        expect_all(selected, 6.0 * (double)length);
+        expect_all(block(sums, 0, 0, 1, 4), (double)length);
+    }
+    restore_context(usual);
+}
+END_TEST
+
 START_TEST(calls_that_would_wait_are_refused_and_the_capture_survives)
 {
     cumat_context *usual = context;
@@ -156,6 +194,7 @@ void cuda_graphs_cases(Suite *suite)
     TCase *tcase = add_case(suite, "graphs", "");
     add_for_every_variant(tcase, captured_lists_replay_after_the_host_arrays_are_overwritten);
     add_for_every_variant(tcase, a_graph_keeps_its_operands_tables_and_scratch);
+    add_for_every_variant(tcase, indexed_calls_replay_with_new_indices_and_report_bad_ones);
     tcase_add_test(tcase, calls_that_would_wait_are_refused_and_the_capture_survives);
     tcase_add_test(tcase, a_context_can_join_a_capture_that_has_begun);
 }

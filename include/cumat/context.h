@@ -67,8 +67,13 @@ cumat_status cumat_context_set_stream(cumat_context *context, void *stream);
  *  read first and set again later. */
 void *cumat_context_stream(const cumat_context *context);
 
-/** Waits for all queued work, and reports a fault in it. */
+/** Waits for all queued work, and reports a fault in it. If calls have met bad indices since the last report, it
+ * returns CUMAT_BAD_INDEX, once, with the position and the value of the earliest call's first. */
 cumat_status cumat_synchronize(cumat_context *context);
+
+/** Reports a bad index in the same way, but without waiting: only one that the device has already met. During a graph
+ *  capture it reports nothing. */
+cumat_status cumat_context_poll(cumat_context *context);
 
 cumat_status cumat_context_describe(const cumat_context *context, cumat_device_info *out);
 

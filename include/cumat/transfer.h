@@ -14,7 +14,8 @@ typedef enum { CUMAT_READ = 1, CUMAT_WRITE = 2, CUMAT_READ_WRITE = 3 } cumat_acc
  *  On a GPU the call waits only if more than the 8 MiB staging buffer holds is still on its way. */
 cumat_status cumat_matrix_upload(cumat_matrix *matrix, const void *host, int64_t bytes);
 
-/** Waits for the queued work, then writes the elements to `host`, packed. `bytes` is their exact size. */
+/** Waits for the queued work, then writes the elements to `host`, packed. `bytes` is their exact size. It then
+ *  reports a bad index as cumat_synchronize does; `host` is complete all the same. */
 cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64_t bytes);
 
 /** c = op(a), item by item. An input of count 1 serves every item.

@@ -4,10 +4,12 @@
  * overlapping output and no product whose alpha is 0. An entry that fails returns through fail(). */
 #pragma once
 
+#include "core/index.h"
 #include "core/product.h"
 #include "core/storage.h"
 
 #include <cumat/context.h>
+#include <cumat/select.h>
 
 typedef struct backend backend;
 
@@ -70,6 +72,20 @@ struct backend {
     cumat_status (*plan_gemm_list)(device *dev, gemm_list *list);
     cumat_status (*run_gemm_list)(device *dev, const gemm_list *list);
     void (*drop_gemm_plan)(struct gemm_plan *plan);
+
+    /* Here the table may have no lines, which makes every index but -1 bad. */
+    cumat_status (*select)(device *dev, line_span a, const index_list *list, line_span c);
+    cumat_status (*update)(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode);
+
+    /* Moves the record of a bad index to `out`, if the device has made one. Never waits. */
+    cumat_status (*take_bad_index)(device *dev, bad_index *out);
+
+    /* summarise_plan() writes to a column. */
+    int64_t (*index_plan_bytes)(int64_t capacity);
+    cumat_status (*fill_index_plan)(device *dev, const index_plan *plan, const index_list *list);
+    cumat_status (*update_planned)(device *dev, const line_update *u, const index_plan *plan);
+    cumat_status (*summarise_plan)(device *dev, const index_plan *plan, plan_summary what, span c);
+    cumat_status (*sum_planned)(device *dev, span a, const index_plan *plan, span c);
 };
 
 /* Opens the device that cumat_context_create's argument names. */

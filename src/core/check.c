@@ -75,12 +75,19 @@ cumat_status check_floating(const char *name, const cumat_matrix *matrix)
     return CUMAT_OK;
 }
 
+cumat_status check_same_context(const char *name, const cumat_context *context, const char *other_name,
+                                const cumat_context *other)
+{
+    if (context != other)
+        return fail(CUMAT_INVALID_ARGUMENT, "%s (on %s) and %s (on %s) belong to different contexts", name,
+                    context->dev->info.device, other_name, other->dev->info.device);
+    return CUMAT_OK;
+}
+
 cumat_status check_alike(const char *name, const cumat_matrix *matrix, const char *other_name,
                          const cumat_matrix *other)
 {
-    if (matrix->context != other->context)
-        return fail(CUMAT_INVALID_ARGUMENT, "%s (on %s) and %s (on %s) belong to different contexts", name,
-                    device_of(matrix)->info.device, other_name, device_of(other)->info.device);
+    TRY(check_same_context(name, matrix->context, other_name, other->context));
     if (matrix->type != other->type)
         return fail(CUMAT_TYPE_MISMATCH, "%s is %s but %s is %s", name, cumat_type_name(matrix->type), other_name,
                     cumat_type_name(other->type));

@@ -26,6 +26,9 @@ cumat_status check_layout(cumat_type type, cumat_layout layout);
 
 cumat_status check_floating(const char *name, const cumat_matrix *matrix);
 
+cumat_status check_same_context(const char *name, const cumat_context *context, const char *other_name,
+                                const cumat_context *other);
+
 /* The two have one context and one type. */
 cumat_status check_alike(const char *name, const cumat_matrix *matrix, const char *other_name,
                          const cumat_matrix *other);

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/log.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 cumat_status enter(cumat_context *context)
@@ -23,6 +24,25 @@ cumat_status check_not_capturing(const device *dev)
         return fail(CUMAT_UNSUPPORTED,
                     "the stream is being captured into a graph, and this call cannot be part of one");
     return CUMAT_OK;
+}
+
+cumat_status report_bad_index(device *dev)
+{
+    bad_index bad = {0};
+    TRY(dev->backend->take_bad_index(dev, &bad));
+    if (!bad.found)
+        return CUMAT_OK;
+    char value[32];
+    if (is_floating(bad.type))
+        snprintf(value, sizeof value, "%.*g", bad.type == CUMAT_F32 ? 9 : 17, bad.real);
+    else
+        snprintf(value, sizeof value, "%" PRId64, bad.integer);
+    bool too_coarse = bad.type == CUMAT_F32 && bad.real >= 0x1p24 && bad.real < (double)bad.limit;
+    if (too_coarse)
+        return fail(CUMAT_BAD_INDEX, "%s skipped index[%" PRId64 "] = %s: an f32 index must be below 2^24", bad.call,
+                    bad.position, value);
+    return fail(CUMAT_BAD_INDEX, "%s skipped index[%" PRId64 "] = %s: an index must be from -1 to %" PRId64, bad.call,
+                bad.position, value, bad.limit - 1);
 }
 
 cumat_status cumat_context_create(cumat_context **out, const char *device)
@@ -112,7 +132,16 @@ cumat_status cumat_synchronize(cumat_context *context)
     begin_call(__func__);
     TRY(check_not_null("context", context));
     TRY(enter(context));
-    return leave(context, synchronize(context->dev));
+    cumat_status status = synchronize(context->dev);
+    return leave(context, status == CUMAT_OK ? report_bad_index(context->dev) : status);
+}
+
+cumat_status cumat_context_poll(cumat_context *context)
+{
+    begin_call(__func__);
+    TRY(check_not_null("context", context));
+    TRY(enter(context));
+    return leave(context, report_bad_index(context->dev));
 }
 
 cumat_status cumat_context_describe(const cumat_context *context, cumat_device_info *out)

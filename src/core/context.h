@@ -22,3 +22,6 @@ cumat_status leave(cumat_context *context, cumat_status status);
 /* Refuses on an entered device that is capturing: waiting would ruin the capture, and host memory that a graph reads
  * would be read again at each replay. */
 cumat_status check_not_capturing(const device *dev);
+
+/* CUMAT_BAD_INDEX, once, if the entered device has met one. */
+cumat_status report_bad_index(device *dev);

@@ -8,12 +8,18 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+typedef struct {
+    device base;
+    bad_index first_bad;
+} cpu;
+
 static cumat_status cpu_open(device **out, int ordinal)
 {
     (void)ordinal;
-    device *dev = malloc(sizeof *dev);
-    if (!dev)
+    cpu *state = calloc(1, sizeof *state);
+    if (!state)
         return out_of_host_memory();
+    device *dev = &state->base;
     *dev = (device){.backend = &cpu_backend,
                     .info = {.device = "cpu",
                              .memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
@@ -59,6 +65,18 @@ static cumat_status cpu_set_stream(device *dev, void *stream)
     return fail(CUMAT_INVALID_ARGUMENT, "stream is %p but the context is on cpu, which has no streams", stream);
 }
 
+bad_index *cpu_bad_index(device *dev)
+{
+    return &((cpu *)dev)->first_bad;
+}
+
+static cumat_status cpu_take_bad_index(device *dev, bad_index *out)
+{
+    *out = *cpu_bad_index(dev);
+    cpu_bad_index(dev)->found = 0;
+    return CUMAT_OK;
+}
+
 static cumat_status any_address(device *dev, const void *address)
 {
     (void)dev, (void)address;
@@ -101,4 +119,12 @@ const backend cpu_backend = {
     .gemm = cpu_gemm,
     .plan_gemm_list = no_plan,
     .run_gemm_list = cpu_run_gemm_list,
+    .select = cpu_select,
+    .update = cpu_update,
+    .take_bad_index = cpu_take_bad_index,
+    .index_plan_bytes = cpu_index_plan_bytes,
+    .fill_index_plan = cpu_fill_index_plan,
+    .update_planned = cpu_update_planned,
+    .summarise_plan = cpu_summarise_plan,
+    .sum_planned = cpu_sum_planned,
 };

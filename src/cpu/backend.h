@@ -12,6 +12,15 @@ cumat_status cpu_scale(device *dev, double alpha, span c);
 cumat_status cpu_gemm(device *dev, const gemm_batch *p);
 cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list);
 
+bad_index *cpu_bad_index(device *dev);
+cumat_status cpu_select(device *dev, line_span a, const index_list *list, line_span c);
+cumat_status cpu_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode);
+int64_t cpu_index_plan_bytes(int64_t capacity);
+cumat_status cpu_fill_index_plan(device *dev, const index_plan *plan, const index_list *list);
+cumat_status cpu_update_planned(device *dev, const line_update *u, const index_plan *plan);
+cumat_status cpu_summarise_plan(device *dev, const index_plan *plan, plan_summary what, span c);
+cumat_status cpu_sum_planned(device *dev, span a, const index_plan *plan, span c);
+
 /* A template file is included once for each type, with T as the C type and TAG as its name. TYPED(x) is then f32_x. */
 #define TYPED(name) TYPED_WITH(TAG, name)
 #define TYPED_WITH(tag, name) TYPED_PASTED(tag, name)

@@ -69,6 +69,7 @@ static void tear_down(gpu *g)
     }
     close_blas(g);
     close_staging(g);
+    close_bad_index_channel(g);
     close_pool(g);
     if (g->before_graph)
         cudaEventDestroy(g->before_graph);
@@ -133,4 +134,12 @@ const backend cuda_backend = {
     .plan_gemm_list = cuda_plan_gemm_list,
     .run_gemm_list = cuda_run_gemm_list,
     .drop_gemm_plan = cuda_drop_gemm_plan,
+    .select = cuda_select,
+    .update = cuda_update,
+    .take_bad_index = cuda_take_bad_index,
+    .index_plan_bytes = sorted_indices_bytes,
+    .fill_index_plan = cuda_fill_index_plan,
+    .update_planned = cuda_update_planned,
+    .summarise_plan = cuda_summarise_plan,
+    .sum_planned = cuda_sum_planned,
 };

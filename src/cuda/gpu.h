@@ -3,6 +3,7 @@
 
 #include "core/backend.h"
 #include "core/error.h"
+#include "index_launchers.h"
 #include "launchers.h"
 
 enum { STAGING_SEGMENTS = 8, STAGING_SEGMENT_BYTES = 1 << 20 };
@@ -46,6 +47,7 @@ typedef struct {
 
     staging_ring staging;
     blas_state blas;
+    bad_index_channel channel;
 } gpu;
 
 static inline gpu *gpu_of(device *dev)
@@ -55,7 +57,7 @@ static inline gpu *gpu_of(device *dev)
 
 static inline launch_site site_of(const gpu *g)
 {
-    return (launch_site){g->base.stream, g->base.info.processors, g->shared_bytes};
+    return (launch_site){g->base.stream, g->base.info.processors, g->shared_bytes, g->base.info.compute_capability};
 }
 
 /* The status for a CUDA call's result. A failure's message names the function. */
@@ -103,3 +105,16 @@ cumat_status cuda_gemm(device *dev, const gemm_batch *p);
 cumat_status cuda_plan_gemm_list(device *dev, gemm_list *list);
 cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list);
 void cuda_drop_gemm_plan(struct gemm_plan *plan);
+
+/* bad_index.c */
+cumat_status watch_indices(gpu *g, const index_list *list, watched_indices *out);
+void close_bad_index_channel(gpu *g);
+cumat_status cuda_take_bad_index(device *dev, bad_index *out);
+
+/* select.c */
+cumat_status cuda_select(device *dev, line_span a, const index_list *list, line_span c);
+cumat_status cuda_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode);
+cumat_status cuda_fill_index_plan(device *dev, const index_plan *plan, const index_list *list);
+cumat_status cuda_update_planned(device *dev, const line_update *u, const index_plan *plan);
+cumat_status cuda_summarise_plan(device *dev, const index_plan *plan, plan_summary what, span c);
+cumat_status cuda_sum_planned(device *dev, span a, const index_plan *plan, span c);

@@ -29,7 +29,7 @@ enum {
 /* The most operand bytes that a block stages, unless one item has more. Six such blocks fit a multiprocessor. */
 enum { SMALL_GEMM_BLOCK_BYTES = 36 << 10 };
 
-/* The fewest threads for a block of one item on an idle card. 64 products of f32 32^3: 6.0 us, and 6.6 with 256. */
+/* The fewest threads for a block of one item on an idle card. 64 products of f32 32^3: 6.4 us, and 6.6 with 256. */
 enum { SMALL_GEMM_LONE_ITEM_THREADS = 128 };
 
 /* The cost of a blocking for one item, in f32 fma instructions of a warp. Fitted to timings of the blockings of about
@@ -40,3 +40,46 @@ enum { SMALL_GEMM_LONE_ITEM_THREADS = 128 };
 #define SMALL_GEMM_COST_NESTED_COPY 54.0F       /* A warp's outer copy loop, if one pass does not cover an operand. */
 #define SMALL_GEMM_COST_BYTE_PER_THREAD 1.6e-4F /* For each byte: few threads copy slowly... */
 #define SMALL_GEMM_COST_THREAD 4.0e-4F          /* ...but large blocks overlap one another less. */
+
+/* ---- Updates of selected lines ---- */
+
+enum {
+    /* CUMAT_ATOMIC takes the ordered path for wide lines and large inputs. Ordered against atomic, on uniform and on
+     * Zipf indices: 65536 x 768 (200 MB) 185 against 213 us, and 170 against 184; 40000 x 256 (41 MB) 91 against 37,
+     * and 90 against 57; 1638400 x 1, 118 against 51. */
+    UPDATE_SORT_FROM_LINE_BYTES = 512,
+    UPDATE_SORT_FROM_BYTES = 160 << 20,
+
+    /* A thread of the atomic kernel takes four rows once one each would fill every multiprocessor with this many.
+     * 16384 x 301: 21 us against 30. */
+    UPDATE_BURST_FROM_THREADS = 2048,
+
+    /* The radix sort costs 40 us however short the list; the small sort about 7, and each part rereads its lines of the
+     * table. In parts against sorted at once: 24576 x 256, 46 us in two against 79; 65536 x 768, 198 in four against
+     * 174. */
+    UPDATE_MAX_SMALL_PARTS = 3,
+
+    /* The scanning kernel's lanes run along a line, so for columns each touches a sector of its own. One warp's worth.
+     */
+    UPDATE_SCAN_MAX_COLUMN = 128,
+
+    /* The length from which a run gets a block instead of a thread, for lists up to so many indices. A thread waits for
+     * memory every six entries, which shows in a short call; a block has a fixed cost, which shows in a long one. On
+     * Zipf indices: 256 x 300, 6.5 us with 6 to 12 and 7.4 with 20; 8192 x 512, 16.7 with 16, 17.8 with 32 and 23 with
+     * 64; 65536 x 768, 128 with 16 and 118 to 121 with 32 to 64. */
+    LONG_RUN_FEW_INDICES = 2048,
+    LONG_RUN_SOME_INDICES = 16384,
+    LONG_RUN_OF_FEW = 8,
+    LONG_RUN_OF_SOME = 16,
+    LONG_RUN_OF_MANY = 48,
+
+    /* A giant run has more than 1/64 of the entries and more than two stages of a wide slab. Narrow slabs for giants:
+     * 1048576 x 128 Zipf, 348 us against 430. */
+    GIANT_RUN_AT_LEAST = 448,
+
+    /* Blocks for long runs, whose number only the device knows. Idle ones delay the rest: 8192 x 512 Zipf takes 22.6 us
+     * with 2 for each multiprocessor and 24.3 with 6. Too few queue behind a giant: 1048576 x 128 Zipf is 13% slower
+     * with one for every 64 blocks of short runs than with one for every 16. */
+    LONG_RUN_BLOCKS_PER_MULTIPROCESSOR = 2,
+    SHORT_RUN_BLOCKS_PER_LONG = 8,
+};

@@ -80,7 +80,9 @@ static cumat_status download(const cumat_matrix *matrix, void *host)
     place from = place_of(matrix);
     place to = host_place(host, matrix);
     TRY(check_not_capturing(from.dev));
-    if (from.on_host || is_empty(from.s))
+    if (is_empty(from.s))
+        return from.dev->backend->synchronize(from.dev);
+    if (from.on_host)
         return copy_within(from.dev, from.s, CUMAT_NO_TRANS, to.s);
     storage *scratch = NULL;
     cumat_status status = pack(&from, &scratch);
@@ -149,7 +151,8 @@ cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64
     TRY(check_operand("matrix", matrix));
     TRY(check_host_buffer(matrix, host, bytes));
     TRY(BEGIN_OPERATION(matrix->context, matrix));
-    return end_operation(matrix->context, download(matrix, host));
+    cumat_status status = download(matrix, host);
+    return end_operation(matrix->context, status == CUMAT_OK ? report_bad_index(device_of(matrix)) : status);
 }
 
 static cumat_status check_copy(span a, cumat_op op, span c)

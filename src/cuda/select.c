@@ -1,0 +1,192 @@
+/* Selection and updates on the GPU: the choice of path, and scratch memory. */
+#include "core/log.h"
+#include "cuda/gpu.h"
+#include "cuda/tuning.h"
+
+/* Kernels number lines and positions in 32 bits. A larger call is cut into parts, which the loop's order allows. */
+enum { MAX_SORTED_INDICES = 1 << 30, MAX_SORTED_LINES = INT32_MAX };
+
+cumat_status cuda_select(device *dev, line_span a, const index_list *list, line_span c)
+{
+    log_route("selection kernel");
+    watched_indices indices;
+    TRY(watch_indices(gpu_of(dev), list, &indices));
+    return CUDA(launch_select(site_of(gpu_of(dev)), a, &indices, c));
+}
+
+static bool prefers_atomics(const device *dev, const line_update *u, const index_list *list)
+{
+    if (dev->route != CUMAT_ROUTE_AUTO)
+        return true;
+    bool native = u->keep == 1 || u->keep == 0; /* Anything else is a compare-and-swap loop, slow on a hot row. */
+    int64_t line_bytes = u->c.width * cumat_type_size(u->c.type);
+    bool sorting_pays = list->count == 1 && line_bytes >= UPDATE_SORT_FROM_LINE_BYTES &&
+                        list->length * line_bytes * u->c.count >= UPDATE_SORT_FROM_BYTES;
+    return native && !sorting_pays;
+}
+
+static cumat_status sort_scratch_bytes(const gpu *g, int64_t length, int64_t limit, int64_t *bytes)
+{
+    *bytes = 0;
+    return small_sort_fits(site_of(g), length, limit) ? CUMAT_OK : CUDA(radix_sort_bytes(length, bytes));
+}
+
+/* Sorts the indices that name lines [first_line, first_line + plan->limit), with `scratch` for the work. */
+static cumat_status sort_indices(gpu *g, const index_plan *plan, const index_list *list, int64_t first_line,
+                                 void *scratch)
+{
+    watched_indices indices;
+    TRY(watch_indices(g, list, &indices));
+    if (small_sort_fits(site_of(g), list->length, list->limit)) {
+        log_route("one-launch sort");
+        return CUDA(launch_small_sort(site_of(g), &indices, plan));
+    }
+    log_route("radix sort");
+    return CUDA(launch_radix_sort(site_of(g), &indices, first_line, plan, scratch));
+}
+
+static cumat_status update_sorted(gpu *g, const line_update *u, const index_plan *plan, bool follows_sort)
+{
+    log_route("sorted update kernel");
+    return CUDA(launch_update_sorted(site_of(g), u, plan, NULL, follows_sort));
+}
+
+/* The update, from one list, by parts of at most plan.capacity indices. */
+static cumat_status sort_and_update(gpu *g, line_update u, const index_list *list, index_plan plan, void *scratch)
+{
+    const line_span a = u.a;
+    const line_span c = u.c;
+    for (int64_t first = 0; first < list->length; first += plan.capacity) {
+        plan.length = min_i64(plan.capacity, list->length - first);
+        index_list part = some_indices(*list, 0, first, plan.length);
+        u.a = some_lines(a, first, plan.length);
+        int64_t line = 0;
+        do { /* Once even for a table of no lines, whose indices are all bad. */
+            plan.limit = min_i64(MAX_SORTED_LINES, c.lines - line);
+            u.c = some_lines(c, line, plan.limit);
+            TRY(sort_indices(g, &plan, &part, line, scratch));
+            TRY(update_sorted(g, &u, &plan, small_sort_fits(site_of(g), part.length, part.limit)));
+            line += plan.limit;
+        } while (line < c.lines);
+    }
+    return CUMAT_OK;
+}
+
+static line_span one_item(line_span s, int64_t item)
+{
+    s.data = line_start(s, item, 0);
+    s.count = 1;
+    s.batch_stride = 0;
+    return s;
+}
+
+/* Parts are of equal length, and several short ones if that spares the radix sort. */
+static int64_t part_length(const gpu *g, const index_list *list)
+{
+    for (int parts = 1; parts <= UPDATE_MAX_SMALL_PARTS; parts++) {
+        if (small_sort_fits(site_of(g), ceil_div(list->length, parts), list->limit))
+            return ceil_div(list->length, parts);
+    }
+    return ceil_div(list->length, ceil_div(list->length, MAX_SORTED_INDICES));
+}
+
+static cumat_status update_in_order(gpu *g, const line_update *u, const index_list *list)
+{
+    index_plan plan = {.capacity = part_length(g, list)};
+    int64_t plan_bytes = sorted_indices_bytes(plan.capacity);
+    int64_t work_bytes = 0;
+    TRY(sort_scratch_bytes(g, plan.capacity, list->limit, &work_bytes));
+    storage *scratch = NULL;
+    TRY(storage_allocate(&scratch, &g->base, plan_bytes + work_bytes, false));
+    plan.data = scratch->data;
+
+    cumat_status status = CUMAT_OK;
+    for (int64_t item = 0; status == CUMAT_OK && item < list->count; item++) {
+        line_update part = *u;
+        if (list->count > 1) {
+            part.a = one_item(u->a, item);
+            part.c = one_item(u->c, item);
+        }
+        index_list indices = some_indices(*list, item, 0, list->length);
+        status = sort_and_update(g, part, &indices, plan, (char *)scratch->data + plan_bytes);
+    }
+    storage_release(scratch);
+    return status;
+}
+
+/* A warp walks along one line there, so lines that are columns must be short. */
+static bool prefers_scanning(const line_update *u, const index_list *list)
+{
+    return list->length <= SCANNED_UPDATE_MAX_INDICES &&
+           (u->c.element_stride == 1 || u->c.width <= UPDATE_SCAN_MAX_COLUMN);
+}
+
+cumat_status cuda_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode)
+{
+    gpu *g = gpu_of(dev);
+    watched_indices indices;
+    TRY(watch_indices(g, list, &indices));
+    if (mode == CUMAT_ATOMIC && prefers_atomics(dev, u, list)) {
+        log_route("atomic update kernel");
+        return CUDA(launch_update_atomic(site_of(g), u, &indices));
+    }
+    if (prefers_scanning(u, list)) {
+        log_route("scanning update kernel");
+        return CUDA(launch_update_scanning(site_of(g), u, &indices));
+    }
+    if (u->c.width == 1 && u->c.count == 1 && small_sort_fits(site_of(g), list->length, list->limit)) {
+        log_route("element update kernel");
+        return CUDA(launch_update_elements(site_of(g), u, &indices));
+    }
+    return update_in_order(g, u, list);
+}
+
+cumat_status cuda_fill_index_plan(device *dev, const index_plan *plan, const index_list *list)
+{
+    int64_t bytes = 0;
+    TRY(sort_scratch_bytes(gpu_of(dev), plan->length, plan->limit, &bytes));
+    storage *scratch = NULL;
+    TRY(storage_allocate(&scratch, dev, bytes, false));
+    cumat_status status = sort_indices(gpu_of(dev), plan, list, 0, scratch->data);
+    storage_release(scratch);
+    return status;
+}
+
+cumat_status cuda_update_planned(device *dev, const line_update *u, const index_plan *plan)
+{
+    return update_sorted(gpu_of(dev), u, plan, false);
+}
+
+/* Fills c with `padding`, and leaves in `*slots` the number of each entry's run. The caller releases it. */
+static cumat_status number_runs(device *dev, const index_plan *plan, double padding, span c, storage **slots)
+{
+    launch_site site = site_of(gpu_of(dev));
+    int64_t bytes = 0;
+    TRY(CUDA(run_numbers_bytes(plan->length, &bytes)));
+    TRY(storage_allocate(slots, dev, bytes, false));
+    TRY(CUDA(launch_number_runs(site, plan, (*slots)->data, bytes)));
+    return cuda_fill(dev, padding, c);
+}
+
+cumat_status cuda_summarise_plan(device *dev, const index_plan *plan, plan_summary what, span c)
+{
+    storage *slots = NULL;
+    cumat_status status = number_runs(dev, plan, what == DISTINCT_LINES ? NO_LINE : 0, c, &slots);
+    log_route("summary kernel");
+    if (status == CUMAT_OK)
+        status = CUDA(launch_summarise_runs(site_of(gpu_of(dev)), plan, slots->data, what, c));
+    storage_release(slots);
+    return status;
+}
+
+cumat_status cuda_sum_planned(device *dev, span a, const index_plan *plan, span c)
+{
+    storage *slots = NULL;
+    cumat_status status = number_runs(dev, plan, 0, c, &slots);
+    line_update u = {1, 1, lines_of(a, false), lines_of(c, false)};
+    log_route("sorted update kernel");
+    if (status == CUMAT_OK)
+        status = CUDA(launch_update_sorted(site_of(gpu_of(dev)), &u, plan, slots->data, false));
+    storage_release(slots);
+    return status;
+}
