@@ -85,10 +85,12 @@ if(CUMAT_WITH_CUDA)
         src/cuda/stream.c
         src/cuda/transfer.c
         kernels/elementwise.cu
+        kernels/merge_sort.cu
         kernels/radix_sort.cu
         kernels/select.cu
         kernels/small_gemm.cu
         kernels/small_sort.cu
+        kernels/sorted_indices.cu
         kernels/summarise_runs.cu
         kernels/update_atomic.cu
         kernels/update_elements.cu

@@ -69,6 +69,11 @@ private:
     uint64_t inverse_;
 };
 
+__device__ inline void prefetch_to_l2(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 struct Grid {
     int64_t blocks;
     dim3 threads;

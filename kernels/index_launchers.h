@@ -34,7 +34,7 @@ cudaError_t launch_update_atomic(launch_site site, const line_update *u, const w
 enum { SCANNED_UPDATE_MAX_INDICES = 512 };
 cudaError_t launch_update_scanning(launch_site site, const line_update *u, const watched_indices *indices);
 
-/* The two sorts fill a plan, of sorted_indices_bytes(capacity), with the indices of one list. */
+/* The three sorts fill a plan, of sorted_indices_bytes(capacity), with the indices of one list. */
 int64_t sorted_indices_bytes(int64_t capacity);
 
 /* In one launch. The plan's limit is the list's. */
@@ -45,7 +45,12 @@ cudaError_t launch_small_sort(launch_site site, const watched_indices *indices, 
 /* Sorts and updates in one launch, where the small sort fits and c is one item of one element a line. */
 cudaError_t launch_update_elements(launch_site site, const line_update *u, const watched_indices *indices);
 
-/* In half a dozen launches. Lines are numbered from `first_line`, and those outside the plan's limit count as none. */
+/* In three launches. The plan's limit is the list's. */
+bool merge_sort_fits(launch_site site, int64_t length, int64_t limit);
+int64_t merge_sort_bytes(int64_t length);
+cudaError_t launch_merge_sort(launch_site site, const watched_indices *indices, const index_plan *plan, void *scratch);
+
+/* In eight or more. Lines are numbered from `first_line`, and those outside the plan's limit count as none. */
 cudaError_t radix_sort_bytes(int64_t length, int64_t *bytes);
 cudaError_t launch_radix_sort(launch_site site, const watched_indices *indices, int64_t first_line,
                               const index_plan *plan, void *scratch);

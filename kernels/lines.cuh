@@ -73,11 +73,6 @@ __device__ T *element_of(const line_span &s, int64_t item, int64_t line, int64_t
     return static_cast<T *>(s.data) + item * s.batch_stride + line * s.line_stride + element * s.element_stride;
 }
 
-__device__ inline void prefetch_to_l2(const void *address)
-{
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 inline bool is_wide(const line_span &s)
 {
     const span rows = {s.data, s.type, s.count, s.lines, s.width, s.batch_stride, s.line_stride};
@@ -131,12 +126,3 @@ struct Step {
             c.at[i] = keep == 0 ? alpha * a.at[i] : fma(keep, c.at[i], alpha * a.at[i]);
     }
 };
-
-// Calls body(T{}, wide) for an update's type and layouts.
-template <class Body>
-cudaError_t with_update_kind(const line_update &u, Body body)
-{
-    return with_floating_type(u.c.type, [&](auto element) {
-        return with_flag(is_wide(u.a) && is_wide(u.c), [&](auto wide) { return body(element, wide); });
-    });
-}

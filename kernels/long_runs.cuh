@@ -1,8 +1,9 @@
-// A block's work on one slab, a few strips wide, of one long run. The first warp runs the chains out of shared memory,
-// at the pace of the fma unit's latency, while the others fetch the next stage into their registers.
+// A block's work on one slab, a few strips wide, of one long run.
 //
-// A stage holds a fixed number of bytes. With a wide slab that is few steps, and the block waits for memory, but it
-// moves whole cache lines. With a narrow one the chains take longer over a stage than its fetch does, and never wait.
+// The first warp runs the chains out of a ring in shared memory, at the pace of the fma unit's latency. Each other warp
+// keeps one slot of the ring supplied: it holds the slot's next terms in registers, a whole turn of the ring ahead, and
+// stores them as soon as the chains have left it. A slot holds a fixed number of bytes. With a wide slab that is few
+// steps, and the chains wait for memory, but whole cache lines move. With a narrow one they never wait.
 #pragma once
 
 #include "lines.cuh"
@@ -18,47 +19,60 @@ class LongRunWorker
     static constexpr int length = vector_length<T>;
     static constexpr int fetch_burst = 8; // Neighbouring steps that a fetcher has in flight.
     static constexpr int chain_burst = 4; // Vectors of steps that a chain loads while it runs through the last ones.
-    static constexpr int stage_steps = (update_threads - warp_threads) / Strips * fetch_burst;
+    static constexpr int slots = update_threads / warp_threads - 1;
+    static constexpr int slot_steps = warp_threads / Strips * fetch_burst;
+    static constexpr int ring_steps = slots * slot_steps;
     using Vector = Pack<T, length>;
 
 public:
     // Terms by element and then by step, so that a chain reads a vector of steps at once. Row i * Strips + s is for
     // element i of strip s, and rows are an odd number of vectors apart to spread them over the banks.
-    using Stage = Vector[Strips * length][stage_steps / length + 1];
+    using Ring = Vector[Strips * length][ring_steps / length + 1];
 
-    __device__ LongRunWorker(Stage &stage, Step<T> step, LongRun run, int64_t item, int64_t slab)
-        : stage_(stage), step_(step), run_(run), item_(item), base_(slab * Strips * length)
+    __device__ LongRunWorker(Ring &ring, Step<T> step, LongRun run, int64_t item, int64_t slab)
+        : ring_(ring), step_(step), run_(run), item_(item), base_(slab * Strips * length)
     {
     }
 
     __device__ void fetch(const line_span &from, const unsigned *all_positions) const
     {
-        const unsigned fetcher = threadIdx.x - warp_threads;
-        const unsigned step = fetcher / Strips * fetch_burst;
-        const unsigned strip = fetcher % Strips;
+        using Positions = Pack<unsigned, 4>;
+        const int slot = static_cast<int>(threadIdx.x / warp_threads) - 1;
+        const unsigned step = threadIdx.x % warp_threads / Strips * fetch_burst;
+        const unsigned strip = threadIdx.x % Strips;
         const Strip<T, Wide> a(from, item_, base_, strip, Strips);
         const unsigned end = a.is_empty() ? 0 : run_.end;
+        const auto last_line = static_cast<unsigned>(from.lines - 1);
 
-        unsigned positions[fetch_burst];
+        // At the run's ends these include entries of its neighbours, or padding. The chains skip their terms.
+        Positions positions[fetch_burst / 4];
         const auto fetch_positions = [&](unsigned first) {
+            const auto *mine =
+                reinterpret_cast<const Positions *>(all_positions + min(first + step, aligned(run_.end - 1)));
 #pragma unroll
-            for (int i = 0; i < fetch_burst; i++)
-                positions[i] = all_positions[min(first + step + i, run_.end - 1)];
+            for (int i = 0; i < fetch_burst / 4; i++)
+                positions[i] = mine[i];
         };
-        fetch_positions(run_.first);
-        for (unsigned first = run_.first; first < run_.end; first += stage_steps) {
-            const bool fetches = first + step < end;
+        const unsigned start = aligned(run_.first) + slot * slot_steps;
+        if (start >= run_.end) {
+            meet();
+            return;
+        }
+        fetch_positions(start);
+        for (unsigned first = start; first < run_.end; first += ring_steps) {
             Vector terms[fetch_burst] = {};
-            if (fetches) {
+            if (first + step < end) {
 #pragma unroll
                 for (int i = 0; i < fetch_burst; i++)
-                    terms[i] = a.load(positions[i]);
+                    terms[i] = a.load(min(positions[i / 4].at[i % 4], last_line));
             }
-            fetch_positions(first + stage_steps);
-            meet(); // The chains are done with the last stage.
-            if (fetches)
-                put(terms, strip, step);
-            meet();
+            fetch_positions(first + ring_steps);
+            if (first == start)
+                meet();
+            else
+                await(emptied(slot));
+            put(terms, strip, slot * slot_steps + step);
+            signal(filled(slot));
         }
     }
 
@@ -69,19 +83,43 @@ public:
         const bool owns = row == threadIdx.x && element < to.width;
         T *place = element_of<T>(to, item_, line, element);
         T sum = owns && step_.keep != 0 ? *place : 0;
-        for (unsigned first = run_.first; first < run_.end; first += stage_steps) {
-            const int count = static_cast<int>(min(run_.end - first, unsigned{stage_steps}));
-            meet();
-            meet();
-            sum = step_.keep == 0 ? term(stage_[row], count - 1) : run_through(stage_[row], count, sum);
+        meet();
+        int slot = 0;
+        for (unsigned first = aligned(run_.first); first < run_.end; first += slot_steps) {
+            const Vector *terms = ring_[row] + slot * (slot_steps / length);
+            const int begin = static_cast<int>(max(first, run_.first) - first);
+            const int end = static_cast<int>(min(run_.end - first, unsigned{slot_steps}));
+            await(filled(slot));
+            if (step_.keep == 0) {
+                sum = term(terms, end - 1);
+            } else if (end - begin == slot_steps) {
+                sum = run_through_slot(terms, sum);
+            } else {
+#pragma unroll 8
+                for (int step = begin; step < end; step++)
+                    sum = fma(step_.keep, sum, term(terms, step));
+            }
+            if (run_.end - first > ring_steps)
+                signal(emptied(slot));
+            slot = slot == slots - 1 ? 0 : slot + 1;
         }
         if (owns)
             *place = sum;
     }
 
 private:
-    // A barrier for the whole block that, unlike __syncthreads, its warps may reach from different places.
+    // The whole block: the chains are done with the ring's last task. Unlike __syncthreads, warps may come from
+    // different places.
     static __device__ void meet() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
+    // Named barriers between the chains' warp and one fetching warp.
+    static __device__ int filled(int slot) { return 1 + slot; }
+    static __device__ int emptied(int slot) { return 1 + slots + slot; }
+    static __device__ void signal(int barrier) { asm volatile("barrier.arrive %0, 64;" ::"r"(barrier) : "memory"); }
+    static __device__ void await(int barrier) { asm volatile("barrier.sync %0, 64;" ::"r"(barrier) : "memory"); }
+
+    // Slots start where a fetcher's positions can be loaded as vectors.
+    static __device__ unsigned aligned(unsigned entry) { return entry / fetch_burst * fetch_burst; }
 
     static __device__ T term(const Vector *row, int step) { return reinterpret_cast<const T *>(row)[step]; }
 
@@ -95,43 +133,29 @@ private:
 #pragma unroll
                 for (int j = 0; j < length; j++)
                     steps.at[j] = step_.alpha * terms[i + j].at[element];
-                stage_[element * Strips + strip][(step + i) / length] = steps;
+                ring_[element * Strips + strip][(step + i) / length] = steps;
             }
         }
     }
 
-    __device__ T run_through(const Vector *row, int count, T sum) const
+    __device__ T run_through_slot(const Vector *terms, T sum) const
     {
-        constexpr int burst_steps = chain_burst * length;
-        Vector even[chain_burst];
-        Vector odd[chain_burst];
-        const auto load = [&](Vector *burst, int step) {
+        constexpr int bursts = slot_steps / length / chain_burst;
+        Vector held[2][chain_burst];
 #pragma unroll
-            for (int i = 0; i < chain_burst; i++)
-                burst[i] = row[static_cast<unsigned>(step) / length + i];
+        for (int burst = 0; burst <= bursts; burst++) {
+#pragma unroll
+            for (int i = 0; i < chain_burst && burst < bursts; i++)
+                held[burst % 2][i] = terms[burst * chain_burst + i];
             __syncwarp(); // Or the compiler moves the loads down to their use.
-        };
-        const auto advance = [&](const Vector *burst) {
 #pragma unroll
-            for (int i = 0; i < burst_steps; i++)
-                sum = fma(step_.keep, sum, burst[i / length].at[i % length]);
-        };
-        int step = 0;
-        load(even, 0);
-#pragma unroll 2
-        for (; step + 2 * burst_steps <= count; step += 2 * burst_steps) {
-            load(odd, step + burst_steps);
-            advance(even);
-            load(even, min(step + 2 * burst_steps, stage_steps - burst_steps));
-            advance(odd);
+            for (int i = 0; i < chain_burst * length && burst > 0; i++)
+                sum = fma(step_.keep, sum, held[(burst - 1) % 2][i / length].at[i % length]);
         }
-#pragma unroll 4
-        for (; step < count; step++)
-            sum = fma(step_.keep, sum, term(row, step));
         return sum;
     }
 
-    Stage &stage_;
+    Ring &ring_;
     Step<T> step_;
     LongRun run_;
     int64_t item_, base_;

@@ -25,20 +25,6 @@ __global__ void __launch_bounds__(block_threads)
     report_if(line == BAD_LINE, indices);
 }
 
-// The order of the lists varies from run to run. It decides only which block does what.
-__global__ void __launch_bounds__(block_threads) list_long_runs_kernel(SortedIndices sorted)
-{
-    const unsigned first = blockIdx.x * block_threads + threadIdx.x;
-    if (first >= sorted.length || sorted.lines[first] == sorted.limit ||
-        !starts_long_run(sorted.reader(), sorted.length, first, sorted.long_run))
-        return;
-    const LongRun run = {first, end_of_run(sorted.reader(), sorted.length, first), sorted.lines[first]};
-    if (sorted.is_giant(run))
-        sorted.giant_runs[atomicAdd(&sorted.counts->giant, 1)] = run;
-    else
-        sorted.other_runs[atomicAdd(&sorted.counts->other, 1)] = run;
-}
-
 cudaError_t radix_work_bytes(int64_t length, size_t &bytes)
 {
     unsigned *none = nullptr;
@@ -46,11 +32,6 @@ cudaError_t radix_work_bytes(int64_t length, size_t &bytes)
 }
 
 } // namespace
-
-int64_t sorted_indices_bytes(int64_t capacity)
-{
-    return SortedIndices::header_bytes(capacity) + 2 * SortedIndices::array_bytes(capacity);
-}
 
 cudaError_t radix_sort_bytes(int64_t length, int64_t *bytes)
 {
@@ -74,5 +55,5 @@ cudaError_t launch_radix_sort(launch_site site, const watched_indices *indices, 
     CUDA_TRY(cub::DeviceRadixSort::SortPairs(static_cast<char *>(scratch) + 2 * array_bytes, work_bytes, keys,
                                              sorted.lines, positions, sorted.positions, static_cast<int>(plan->length),
                                              0, bits_in(sorted.limit | 1), site.stream));
-    return launch(site, grid, list_long_runs_kernel, sorted);
+    return list_long_runs(site, sorted);
 }

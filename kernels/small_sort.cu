@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(small_sort::threads, 2)
     let_next_kernel_start();
     if (threadIdx.x == 0)
         found.counts = {};
-    const small_sort::Share share = small_sort::sort(indices, bits);
+    const small_sort::Share share = small_sort::sort(indices, indices.list, bits);
     for (unsigned at = threadIdx.x; at < share.count; at += small_sort::threads) {
         const unsigned line = share(at);
         sorted.lines[share.offset + at] = line;
@@ -65,14 +65,12 @@ __global__ void __launch_bounds__(small_sort::threads, 2)
 
 bool small_sort_fits(launch_site site, int64_t length, int64_t limit)
 {
-    return length <= SMALL_SORT_MAX_INDICES && limit <= INT32_MAX &&
-           small_sort::range_bits_for(site, limit) <= small_sort::max_range_bits &&
-           small_sort::shared_bytes_for(length) + small_sort::own_shared_bytes <= site.shared_bytes;
+    return small_sort::fits(site, site.multiprocessors, length, limit);
 }
 
 cudaError_t launch_small_sort(launch_site site, const watched_indices *indices, const index_plan *plan)
 {
-    const int bits = small_sort::range_bits_for(site, plan->limit);
-    return launch(site, small_sort::grid_for(indices->list, bits), small_sort_kernel, *indices, bits,
-                  SortedIndices(*plan));
+    const int bits = small_sort::range_bits_for(site.multiprocessors, plan->limit);
+    return launch(site, small_sort::grid_for(indices->list.length, indices->list.limit, bits), small_sort_kernel,
+                  *indices, bits, SortedIndices(*plan));
 }

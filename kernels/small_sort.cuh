@@ -45,16 +45,18 @@ inline int shared_bytes_for(int64_t length)
 }
 
 // The narrowest ranges that need no more blocks than there are multiprocessors.
-inline int range_bits_for(launch_site site, int64_t limit)
+inline int range_bits_for(int multiprocessors, int64_t limit)
 {
-    return bits_in(static_cast<unsigned>(limit / site.multiprocessors));
+    return bits_in(static_cast<unsigned>(limit / multiprocessors));
 }
 
 // Leaves the block's entries among this warp's stretch of the list at `mine`, in order, and returns their number.
-__device__ inline int collect(Shared &shared, const watched_indices &indices, unsigned limit, int bits, unsigned *mine)
+__device__ inline int collect(Shared &shared, const watched_indices &indices, const index_list &list, int bits,
+                              unsigned *mine)
 {
     const int lane = lane_of_thread();
-    const int length = static_cast<int>(indices.list.length);
+    const auto limit = static_cast<unsigned>(list.limit);
+    const int length = static_cast<int>(list.length);
     const int stretch = stretch_for(length);
     const int begin = static_cast<int>(threadIdx.x / warp_threads) * stretch;
     const int end = min(begin + stretch, length);
@@ -62,7 +64,7 @@ __device__ inline int collect(Shared &shared, const watched_indices &indices, un
     int count = 0;
     unsigned below = 0;
     bool bad = false;
-    with_lines(indices.list, 0, [&](auto read) {
+    with_lines(list, 0, [&](auto read) {
         // One load across the whole stretch, so that only the first burst waits for memory.
         const int64_t sample = read(min(begin + lane * (stretch / warp_threads), length - 1));
 #pragma unroll 1
@@ -152,8 +154,8 @@ struct Share {
     __device__ unsigned position(unsigned at) const { return entries[at] & ((1 << position_bits) - 1); }
 };
 
-// For a whole block of grid_for(). Entries that name no line have `limit` for one.
-__device__ inline Share sort(const watched_indices &indices, int bits)
+// For a whole block of grid_for(). `list` is all of the indices or a part. Entries that name no line get its limit.
+__device__ inline Share sort(const watched_indices &indices, const index_list &list, int bits)
 {
     extern __shared__ Shared memory[];
     Shared &shared = memory[0];
@@ -162,10 +164,10 @@ __device__ inline Share sort(const watched_indices &indices, int bits)
     __syncthreads();
 
     const int warp = static_cast<int>(threadIdx.x / warp_threads);
-    int stretch = stretch_for(static_cast<int>(indices.list.length));
+    int stretch = stretch_for(static_cast<int>(list.length));
     auto *entries = reinterpret_cast<unsigned *>(&shared + 1);
     unsigned *spare = entries + warps * stretch;
-    int count = collect(shared, indices, static_cast<unsigned>(indices.list.limit), bits, entries + warp * stretch);
+    int count = collect(shared, indices, list, bits, entries + warp * stretch);
     int total = 0;
 #pragma unroll 1
     for (int done = 0; done == 0 || done < bits; done += digit_bits) {
@@ -180,9 +182,16 @@ __device__ inline Share sort(const watched_indices &indices, int bits)
 // A kernel may add this much shared memory of its own.
 constexpr int own_shared_bytes = 18 << 10;
 
-inline Grid grid_for(const index_list &list, int bits)
+inline Grid grid_for(int64_t length, int64_t limit, int bits)
 {
-    return {(list.limit >> bits) + 1, threads, shared_bytes_for(list.length), own_shared_bytes};
+    return {(limit >> bits) + 1, threads, shared_bytes_for(length), own_shared_bytes};
+}
+
+inline bool fits(launch_site site, int multiprocessors, int64_t length, int64_t limit)
+{
+    return length <= SMALL_SORT_MAX_INDICES && limit <= INT32_MAX &&
+           range_bits_for(multiprocessors, limit) <= max_range_bits &&
+           shared_bytes_for(length) + own_shared_bytes <= site.shared_bytes;
 }
 
 } // namespace small_sort

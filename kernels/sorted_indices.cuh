@@ -58,12 +58,26 @@ struct SortedIndices {
         return run.end - run.first > max(length / max_giant_runs, unsigned{GIANT_RUN_AT_LEAST});
     }
 
+    // A long run is found in three steps, from the counts to the list to the positions. A grid's first threads can have
+    // all three on their way at once.
+    __device__ void prefetch_if_small() const
+    {
+        constexpr unsigned sector = 32;
+        const unsigned offset = (blockIdx.x * blockDim.x + threadIdx.x) * sector;
+        const auto *first = reinterpret_cast<const char *>(counts);
+        if (length <= SMALL_SORT_MAX_INDICES && first + offset < reinterpret_cast<const char *>(positions + length))
+            prefetch_to_l2(first + offset);
+    }
+
     __device__ unsigned line_at(unsigned entry) const { return entry < length ? lines[entry] : limit; }
     __device__ auto reader() const
     {
         return [lines = lines](unsigned entry) { return lines[entry]; };
     }
 };
+
+// The last step of a sort that has filled the lines and positions, and zeroed the counts.
+cudaError_t list_long_runs(launch_site site, const SortedIndices &sorted);
 
 // Among the `length` sorted entries that `line_at` reads: whether a run starts at `first`, and where it ends.
 

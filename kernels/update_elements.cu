@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(small_sort::threads, 2)
 {
     __shared__ T terms[round_entries];
     static_assert(sizeof terms <= small_sort::own_shared_bytes);
-    const small_sort::Share share = small_sort::sort(indices, bits);
+    const small_sort::Share share = small_sort::sort(indices, indices.list, bits);
 
     // A run that spans rounds goes through the table in between, as in a call that was split.
     for (unsigned done = 0; done < share.count; done += round_entries) {
@@ -46,10 +46,10 @@ __global__ void __launch_bounds__(small_sort::threads, 2)
 
 cudaError_t launch_update_elements(launch_site site, const line_update *u, const watched_indices *indices)
 {
-    const int bits = small_sort::range_bits_for(site, u->c.lines);
+    const int bits = small_sort::range_bits_for(site.multiprocessors, u->c.lines);
     return with_floating_type(u->c.type, [&](auto element) {
         using T = decltype(element);
-        return launch(site, small_sort::grid_for(indices->list, bits), update_elements_kernel<T>, *indices, bits, u->a,
-                      u->c, Step<T>(*u));
+        return launch(site, small_sort::grid_for(indices->list.length, indices->list.limit, bits),
+                      update_elements_kernel<T>, *indices, bits, u->a, u->c, Step<T>(*u));
     });
 }

@@ -125,7 +125,7 @@ __device__ void update_slab(const Job<T> &job, LongRun run, int64_t task, const 
 {
     using Worker = LongRunWorker<T, Wide, Strips>;
     const int64_t item = tasks.slabs.divide(task);
-    const Worker worker(*static_cast<typename Worker::Stage *>(memory), job.step, run, item, task);
+    const Worker worker(*static_cast<typename Worker::Ring *>(memory), job.step, run, item, task);
     if (threadIdx.x < warp_threads)
         worker.chain(job.c, job.lines_are_slots ? job.sorted.lines[run.first] : run.line);
     else
@@ -136,9 +136,10 @@ template <class T, bool Wide>
 __device__ void update_long_runs(const Job<T> &job)
 {
     __shared__ union {
-        typename LongRunWorker<T, Wide, narrow_slab>::Stage narrow;
-        typename LongRunWorker<T, Wide, wide_slab>::Stage wide;
-    } stage;
+        typename LongRunWorker<T, Wide, narrow_slab>::Ring narrow;
+        typename LongRunWorker<T, Wide, wide_slab>::Ring wide;
+    } ring;
+    job.sorted.prefetch_if_small();
     const LongRunCounts counts = *job.sorted.counts;
     const int64_t giant_tasks = counts.giant * job.narrow_tasks.per_run.value();
     const int64_t tasks = giant_tasks + counts.other * job.wide_tasks.per_run.value();
@@ -149,9 +150,9 @@ __device__ void update_long_runs(const Job<T> &job)
         const LongRun run = giant ? job.sorted.giant_runs[job.narrow_tasks.per_run.divide(task)]
                                   : job.sorted.other_runs[job.wide_tasks.per_run.divide(task)];
         if (giant || one_narrow_slab)
-            update_slab<T, Wide, narrow_slab>(job, run, task, job.narrow_tasks, &stage);
+            update_slab<T, Wide, narrow_slab>(job, run, task, job.narrow_tasks, &ring);
         else
-            update_slab<T, Wide, wide_slab>(job, run, task, job.wide_tasks, &stage);
+            update_slab<T, Wide, wide_slab>(job, run, task, job.wide_tasks, &ring);
     }
 }
 
@@ -178,7 +179,7 @@ cudaError_t launch_update_sorted(launch_site site, const line_update *u, const i
         sorted.lines = static_cast<unsigned *>(const_cast<void *>(slots));
         sorted.limit = sorted.length;
     }
-    return with_update_kind(*u, [&](auto element, auto wide) {
+    const auto launch_as = [&](auto element, auto wide) {
         using T = decltype(element);
         const Deal short_runs(u->c, ceil_div(plan->length, window), vector_length<T>);
         // Scattered loads queue in a multiprocessor's cache, so a small job is spread over all of them.
@@ -204,5 +205,8 @@ cudaError_t launch_update_sorted(launch_site site, const line_update *u, const i
         Grid grid = {long_run_blocks + short_run_blocks, update_threads};
         grid.starts_early = follows_sort;
         return launch(site, grid, update_sorted_kernel<T, decltype(wide)::value>, job);
+    };
+    return with_floating_type(u->c.type, [&](auto element) {
+        return with_flag(is_wide(u->a) && is_wide(u->c), [&](auto wide) { return launch_as(element, wide); });
     });
 }

@@ -106,7 +106,7 @@ START_TEST(indexed_calls_replay_with_new_indices_and_report_bad_ones)
 {
     cumat_context *usual = use_fresh_context();
     cumat_type type = use_variant(_i);
-    for (int64_t length = 7; length <= 70000; length *= 100) {
+    for (int64_t length = 200; length <= 200000; length *= 10) {
         cumat_matrix *index = zeros(CUMAT_I32, 1, length, 1);
         cumat_matrix *ones = filled(type, 1, length, 4, 1);
         cumat_matrix *table = zeros(type, 1, 3, 4);
@@ -124,8 +124,9 @@ START_TEST(indexed_calls_replay_with_new_indices_and_report_bad_ones)
             OK(cumat_index_plan_sums(ones, plan, sums));
             OK(cumat_select_rows(table, index, selected));
         }
-        cumat_index_plan_destroy(plan);
         cudaGraphExec_t graph = end_capture();
+        REFUSED(cumat_index_plan_fill(plan, block(index, 0, 0, 5, 1)), CUMAT_UNSUPPORTED, "a plan that a graph uses");
+        cumat_index_plan_destroy(plan);
         churn_memory();
         OK(cumat_fill(3, index));
         CUDA_OK(cudaGraphLaunch(graph, cumat_context_stream(context)));

@@ -105,6 +105,7 @@ START_TEST(a_bad_index_is_skipped_and_reported_once)
         {CUMAT_I32, -2, "index[1] = -2"},
         {CUMAT_I64, 0x1p32, "index[1] = 4294967296"},
         {CUMAT_I64, -0x1p63, "index[1] = -9223372036854775808"},
+        {CUMAT_F32, 0x1p32, "index[1] = 4294967296:"},
         {CUMAT_F32, NAN, "index[1] = nan"},
         {CUMAT_F32, 2.75, "index[1] = 2.75"},
         {CUMAT_F64, INFINITY, "index[1] = inf"},
@@ -132,7 +133,7 @@ END_TEST
 START_TEST(the_report_names_the_first_bad_index_of_the_earliest_call)
 {
     cumat_type type = use_variant(_i);
-    const int64_t lengths[] = {400, 9000, 30000, 70000};
+    const int64_t lengths[] = {400, 9000, 30000, 140000};
     for (int i = 0; i < 2 * LENGTH(lengths); i++) {
         int64_t length = lengths[i / 2];
         cumat_matrix *index = filled(CUMAT_I32, 1, length, 1, 9);

@@ -69,7 +69,7 @@ END_TEST
 START_TEST(lengths_on_both_sides_of_every_switch_have_the_bits_of_the_loop)
 {
     cumat_type type = use_variant(_i);
-    const int64_t lengths[] = {512, 1024, 2048, 4096, 16384, 32768, 49152, 65536};
+    const int64_t lengths[] = {512, 1024, 2048, 4096, 16384, 32768, 65536, 131072};
     for (int i = 0; i < 2 * LENGTH(lengths); i++) {
         for (index_pattern pattern = 0; pattern < PATTERNS; pattern++) {
             problem p = {
@@ -227,7 +227,7 @@ static int64_t scratch_for(int64_t length, int64_t width, int64_t rows)
 START_TEST(scratch_memory_follows_the_indices_alone)
 {
     for (int64_t length = 1000; length <= 100000; length *= 10) {
-        int64_t bytes = scratch_for(length, 1, 1);
+        int64_t bytes = scratch_for(length, 2, 1);
         ck_assert_int_le(bytes, 32 * length + 65536);
         ck_assert_int_eq(scratch_for(length, 64, 100000), bytes);
     }

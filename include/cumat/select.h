@@ -4,7 +4,8 @@
  * selecting gives zeros and updating skips. Any other value outside the table, NaN, and an f32 of 2^24 or more are
  * treated like -1 and recorded, and the next cumat_synchronize, download or cumat_context_poll returns CUMAT_BAD_INDEX.
  *
- * Operands may be batches, and an input or an index of count 1 serves every item. No call here waits. */
+ * Operands may be batches, and an input or an index of count 1 serves every item. No call here waits for
+ * queued work. A call on lines of no elements does nothing, and does not read its index. */
 #ifndef CUMAT_SELECT_H_INCLUDED
 #define CUMAT_SELECT_H_INCLUDED
 
@@ -45,7 +46,8 @@ typedef struct cumat_index_plan cumat_index_plan;
 cumat_status cumat_index_plan_create(cumat_index_plan **out, cumat_context *context, int64_t capacity, int64_t rows);
 
 /** Replaces the plan's indices, in place, with the n of `index`, whose count is 1. The plan does not read `index`
- * again. Bad indices are recorded by this call, and not by those that use the plan. */
+ * again. Bad indices are recorded by this call, and not by those that use the plan. A capture, and any fill
+ *  after one, must keep the n of the last uncaptured fill. */
 cumat_status cumat_index_plan_fill(cumat_index_plan *plan, const cumat_matrix *index);
 
 /** Safe from any thread, and while the plan's work is queued. NULL does nothing. */

@@ -28,7 +28,8 @@ cumat_status cumat_copy(const cumat_matrix *a, cumat_op op_a, cumat_matrix *c);
  *
  *  Only the direction that `access` needs is copied: with CUMAT_WRITE every element must be written, and with
  *  CUMAT_READ none may be. A packed matrix on the CPU is not copied at all. Meanwhile calls refuse this handle as an
- *  operand, and its elements must not be used through another. Destroying it abandons the mapping. */
+ *  operand, and its elements must not be used through another. Destroying it abandons the mapping.
+ *  Bad indices are not reported here. */
 cumat_status cumat_matrix_map(cumat_matrix *matrix, cumat_access access, void **host);
 
 /** Ends the mapping, and stores the elements if it was for writing. After a failure the matrix is still mapped. */

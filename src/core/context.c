@@ -33,8 +33,8 @@ cumat_status report_bad_index(device *dev)
     if (!bad.found)
         return CUMAT_OK;
     char value[32];
-    if (is_floating(bad.type))
-        snprintf(value, sizeof value, "%.*g", bad.type == CUMAT_F32 ? 9 : 17, bad.real);
+    if (is_floating(bad.type)) /* Large reals are whole, and then shown in full. */
+        snprintf(value, sizeof value, "%.*g", fabs(bad.real) >= 0x1p24 ? 20 : bad.type == CUMAT_F32 ? 9 : 17, bad.real);
     else
         snprintf(value, sizeof value, "%" PRId64, bad.integer);
     bool too_coarse = bad.type == CUMAT_F32 && bad.real >= 0x1p24 && bad.real < (double)bad.limit;

@@ -27,8 +27,13 @@ static bool prefers_atomics(const device *dev, const line_update *u, const index
 
 static cumat_status sort_scratch_bytes(const gpu *g, int64_t length, int64_t limit, int64_t *bytes)
 {
-    *bytes = 0;
-    return small_sort_fits(site_of(g), length, limit) ? CUMAT_OK : CUDA(radix_sort_bytes(length, bytes));
+    if (small_sort_fits(site_of(g), length, limit))
+        *bytes = 0;
+    else if (merge_sort_fits(site_of(g), length, limit))
+        *bytes = merge_sort_bytes(length);
+    else
+        return CUDA(radix_sort_bytes(length, bytes));
+    return CUMAT_OK;
 }
 
 /* Sorts the indices that name lines [first_line, first_line + plan->limit), with `scratch` for the work. */
@@ -40,6 +45,10 @@ static cumat_status sort_indices(gpu *g, const index_plan *plan, const index_lis
     if (small_sort_fits(site_of(g), list->length, list->limit)) {
         log_route("one-launch sort");
         return CUDA(launch_small_sort(site_of(g), &indices, plan));
+    }
+    if (merge_sort_fits(site_of(g), list->length, list->limit)) {
+        log_route("merge sort");
+        return CUDA(launch_merge_sort(site_of(g), &indices, plan, scratch));
     }
     log_route("radix sort");
     return CUDA(launch_radix_sort(site_of(g), &indices, first_line, plan, scratch));
@@ -80,19 +89,9 @@ static line_span one_item(line_span s, int64_t item)
     return s;
 }
 
-/* Parts are of equal length, and several short ones if that spares the radix sort. */
-static int64_t part_length(const gpu *g, const index_list *list)
-{
-    for (int parts = 1; parts <= UPDATE_MAX_SMALL_PARTS; parts++) {
-        if (small_sort_fits(site_of(g), ceil_div(list->length, parts), list->limit))
-            return ceil_div(list->length, parts);
-    }
-    return ceil_div(list->length, ceil_div(list->length, MAX_SORTED_INDICES));
-}
-
 static cumat_status update_in_order(gpu *g, const line_update *u, const index_list *list)
 {
-    index_plan plan = {.capacity = part_length(g, list)};
+    index_plan plan = {.capacity = min_i64(list->length, MAX_SORTED_INDICES)};
     int64_t plan_bytes = sorted_indices_bytes(plan.capacity);
     int64_t work_bytes = 0;
     TRY(sort_scratch_bytes(g, plan.capacity, list->limit, &work_bytes));
@@ -114,11 +113,11 @@ static cumat_status update_in_order(gpu *g, const line_update *u, const index_li
     return status;
 }
 
-/* A warp walks along one line there, so lines that are columns must be short. */
 static bool prefers_scanning(const line_update *u, const index_list *list)
 {
+    /* With a list for each item, sorting would take launches for each. */
     return list->length <= SCANNED_UPDATE_MAX_INDICES &&
-           (u->c.element_stride == 1 || u->c.width <= UPDATE_SCAN_MAX_COLUMN);
+           (list->count > 1 || list->length * u->c.width * u->c.count <= UPDATE_SCAN_MAX_ELEMENTS);
 }
 
 cumat_status cuda_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode)

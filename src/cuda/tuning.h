@@ -48,20 +48,15 @@ enum {
      * Zipf indices: 65536 x 768 (200 MB) 185 against 213 us, and 170 against 184; 40000 x 256 (41 MB) 91 against 37,
      * and 90 against 57; 1638400 x 1, 118 against 51. */
     UPDATE_SORT_FROM_LINE_BYTES = 512,
-    UPDATE_SORT_FROM_BYTES = 160 << 20,
+    UPDATE_SORT_FROM_BYTES = 64 << 20,
 
     /* A thread of the atomic kernel takes four rows once one each would fill every multiprocessor with this many.
      * 16384 x 301: 21 us against 30. */
     UPDATE_BURST_FROM_THREADS = 2048,
 
-    /* The radix sort costs 40 us however short the list; the small sort about 7, and each part rereads its lines of the
-     * table. In parts against sorted at once: 24576 x 256, 46 us in two against 79; 65536 x 768, 198 in four against
-     * 174. */
-    UPDATE_MAX_SMALL_PARTS = 3,
+    MERGE_SORT_MAX_PARTS = 8,
 
-    /* The scanning kernel's lanes run along a line, so for columns each touches a sector of its own. One warp's worth.
-     */
-    UPDATE_SCAN_MAX_COLUMN = 128,
+    UPDATE_SCAN_MAX_ELEMENTS = 1 << 18,
 
     /* The length from which a run gets a block instead of a thread, for lists up to so many indices. A thread waits for
      * memory every six entries, which shows in a short call; a block has a fixed cost, which shows in a long one. On
@@ -73,8 +68,8 @@ enum {
     LONG_RUN_OF_SOME = 16,
     LONG_RUN_OF_MANY = 48,
 
-    /* A giant run has more than 1/64 of the entries and more than two stages of a wide slab. Narrow slabs for giants:
-     * 1048576 x 128 Zipf, 348 us against 430. */
+    /* A giant run has more than 1/64 of the entries and more than two turns of the ring with a wide slab. Narrow slabs
+     * for giants: 1048576 x 128 Zipf, 348 us against 430. */
     GIANT_RUN_AT_LEAST = 448,
 
     /* Blocks for long runs, whose number only the device knows. Idle ones delay the rest: 8192 x 512 Zipf takes 22.6 us

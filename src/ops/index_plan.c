@@ -65,7 +65,14 @@ static const index_plan *use(const cumat_index_plan *plan)
 
 static cumat_status fill_plan(device *dev, cumat_index_plan *plan, const index_list *list)
 {
-    index_plan filled = *use(plan);
+    index_plan filled = plan->plan;
+    /* A graph freezes the length, and fills nothing until it runs. */
+    if ((plan->memory->in_graph || dev->capturing) && list->length != filled.length)
+        return fail(CUMAT_UNSUPPORTED,
+                    "index has %" PRId64 " elements, but a plan that a graph uses keeps its %" PRId64
+                    ": fill it with this length before the capture",
+                    list->length, filled.length);
+    use(plan);
     filled.length = list->length;
     if (filled.length > 0)
         TRY(dev->backend->fill_index_plan(dev, &filled, list));
