@@ -79,24 +79,8 @@ struct Grid {
     dim3 threads;
     int shared_bytes = 0;
     int static_shared_bytes = 0; // At most, if the kernel has both kinds.
-    bool starts_early = false;   // While the kernel before it is running. It then calls wait_for_previous_kernel().
     unsigned layers = 1;         // gridDim.y
 };
-
-// Lets the next kernel, if it asks to, hide its launch behind this one.
-__device__ inline void let_next_kernel_start()
-{
-#if __CUDA_ARCH__ >= 900
-    cudaTriggerProgrammaticLaunchCompletion();
-#endif
-}
-
-__device__ inline void wait_for_previous_kernel()
-{
-#if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
-#endif
-}
 
 // Returns this launch's own error, which the <<<>>> syntax cannot.
 template <class... Parameters, class... Arguments>
@@ -114,14 +98,6 @@ cudaError_t launch(launch_site site, Grid grid, void (*kernel)(Parameters...), c
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = site.stream;
-    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
-    early.val.programmaticStreamSerializationAllowed = 1;
-    if (grid.starts_early) { // Only code compiled for sm_90 or later has the wait, whatever card runs it.
-        cudaFuncAttributes compiled = {};
-        CUDA_TRY(cudaFuncGetAttributes(&compiled, kernel));
-        config.attrs = &early;
-        config.numAttrs = compiled.ptxVersion >= 90 ? 1 : 0;
-    }
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

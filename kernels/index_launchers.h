@@ -55,10 +55,8 @@ cudaError_t radix_sort_bytes(int64_t length, int64_t *bytes);
 cudaError_t launch_radix_sort(launch_site site, const watched_indices *indices, int64_t first_line,
                               const index_plan *plan, void *scratch);
 
-/* With `slots`, from launch_number_runs, each run goes to the line of its number instead of its own.
- * If the plan's small sort is the last thing on the stream, this launch can overlap it. */
-cudaError_t launch_update_sorted(launch_site site, const line_update *u, const index_plan *plan, const void *slots,
-                                 bool follows_sort);
+/* With `slots`, from launch_number_runs, each run goes to the line of its number instead of its own. */
+cudaError_t launch_update_sorted(launch_site site, const line_update *u, const index_plan *plan, const void *slots);
 
 /* Gives each entry of a plan the number of its run, at the start of `slots`. The rest of the bytes are scratch. */
 cudaError_t run_numbers_bytes(int64_t length, int64_t *bytes);

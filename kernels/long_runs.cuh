@@ -21,6 +21,7 @@ class LongRunWorker
     static constexpr int chain_burst = 4; // Vectors of steps that a chain loads while it runs through the last ones.
     static constexpr int slots = update_threads / warp_threads - 1;
     static constexpr int slot_steps = warp_threads / Strips * fetch_burst;
+    static constexpr int slot_vectors = slot_steps / length;
     static constexpr int ring_steps = slots * slot_steps;
     using Vector = Pack<T, length>;
 
@@ -67,12 +68,14 @@ public:
                     terms[i] = a.load(min(positions[i / 4].at[i % 4], last_line));
             }
             fetch_positions(first + ring_steps);
+            __syncwarp();
             if (first == start)
                 meet();
             else
                 await(emptied(slot));
             put(terms, strip, slot * slot_steps + step);
-            signal(filled(slot));
+            __syncwarp();
+            signal_if(true, filled(slot));
         }
     }
 
@@ -84,24 +87,22 @@ public:
         T *place = element_of<T>(to, item_, line, element);
         T sum = owns && step_.keep != 0 ? *place : 0;
         meet();
+        __syncwarp();
         int slot = 0;
-        for (unsigned first = aligned(run_.first); first < run_.end; first += slot_steps) {
-            const Vector *terms = ring_[row] + slot * (slot_steps / length);
-            const int begin = static_cast<int>(max(first, run_.first) - first);
+        unsigned first = aligned(run_.first);
+        await(filled(slot));
+        for (;;) {
+            if (step_.keep != 0 && first >= run_.first && run_.end - first > slot_steps)
+                sum = run_through_slots(ring_[row], first, slot, sum);
+            const Vector *terms = ring_[row] + slot * slot_vectors;
             const int end = static_cast<int>(min(run_.end - first, unsigned{slot_steps}));
-            await(filled(slot));
-            if (step_.keep == 0) {
-                sum = term(terms, end - 1);
-            } else if (end - begin == slot_steps) {
-                sum = run_through_slot(terms, sum);
-            } else {
 #pragma unroll 8
-                for (int step = begin; step < end; step++)
-                    sum = fma(step_.keep, sum, term(terms, step));
-            }
-            if (run_.end - first > ring_steps)
-                signal(emptied(slot));
-            slot = slot == slots - 1 ? 0 : slot + 1;
+            for (int step = static_cast<int>(max(first, run_.first) - first); step < end; step++)
+                sum = fma(step_.keep, sum, term(terms, step));
+            sum = step_.keep == 0 ? term(terms, end - 1) : sum;
+            if (run_.end - first <= slot_steps)
+                break;
+            advance(first, slot);
         }
         if (owns)
             *place = sum;
@@ -112,11 +113,16 @@ private:
     // different places.
     static __device__ void meet() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
-    // Named barriers between the chains' warp and one fetching warp.
+    // Named barriers between the chains' warp and one fetching warp, each of which must arrive whole.
     static __device__ int filled(int slot) { return 1 + slot; }
     static __device__ int emptied(int slot) { return 1 + slots + slot; }
-    static __device__ void signal(int barrier) { asm volatile("barrier.arrive %0, 64;" ::"r"(barrier) : "memory"); }
-    static __device__ void await(int barrier) { asm volatile("barrier.sync %0, 64;" ::"r"(barrier) : "memory"); }
+    static __device__ void await(int barrier) { asm volatile("bar.sync %0, 64;" ::"r"(barrier) : "memory"); }
+
+    static __device__ void signal_if(bool wanted, int barrier)
+    {
+        asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p bar.arrive %0, 64; }" ::"r"(barrier), "r"(int{wanted})
+                     : "memory");
+    }
 
     // Slots start where a fetcher's positions can be loaded as vectors.
     static __device__ unsigned aligned(unsigned entry) { return entry / fetch_burst * fetch_burst; }
@@ -138,20 +144,41 @@ private:
         }
     }
 
-    __device__ T run_through_slot(const Vector *terms, T sum) const
+    // Hands a slot back, if the run will come round to it again, and waits for the next. There must be one.
+    __device__ void advance(unsigned &first, int &slot) const
     {
-        constexpr int bursts = slot_steps / length / chain_burst;
+        signal_if(run_.end - first > ring_steps, emptied(slot));
+        first += slot_steps;
+        slot = slot == slots - 1 ? 0 : slot + 1;
+        await(filled(slot));
+    }
+
+    // All the slots before the run's last. A burst is loaded while the one before it runs, from slot to slot too, and
+    // the body has no branch, so that everything else fits between the dependent steps.
+    __device__ T run_through_slots(const Vector *row, unsigned &first, int &slot, T sum) const
+    {
+        constexpr int bursts = slot_vectors / chain_burst;
+        static_assert(bursts % 2 == 0);
         Vector held[2][chain_burst];
+        const auto load = [&](int burst) {
 #pragma unroll
-        for (int burst = 0; burst <= bursts; burst++) {
-#pragma unroll
-            for (int i = 0; i < chain_burst && burst < bursts; i++)
-                held[burst % 2][i] = terms[burst * chain_burst + i];
+            for (int i = 0; i < chain_burst; i++)
+                held[burst % 2][i] = row[slot * slot_vectors + burst * chain_burst + i];
             __syncwarp(); // Or the compiler moves the loads down to their use.
+        };
+        load(0);
+#pragma unroll 1
+        do {
 #pragma unroll
-            for (int i = 0; i < chain_burst * length && burst > 0; i++)
-                sum = fma(step_.keep, sum, held[(burst - 1) % 2][i / length].at[i % length]);
-        }
+            for (int burst = 0; burst < bursts; burst++) {
+                if (burst == bursts - 1)
+                    advance(first, slot);
+                load((burst + 1) % bursts);
+#pragma unroll
+                for (int i = 0; i < chain_burst * length; i++)
+                    sum = fma(step_.keep, sum, held[burst % 2][i / length].at[i % length]);
+            }
+        } while (run_.end - first > slot_steps);
         return sum;
     }
 

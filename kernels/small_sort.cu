@@ -42,7 +42,6 @@ __global__ void __launch_bounds__(small_sort::threads, 2)
     small_sort_kernel(const __grid_constant__ watched_indices indices, int bits, const SortedIndices sorted)
 {
     __shared__ LongRuns found;
-    let_next_kernel_start();
     if (threadIdx.x == 0)
         found.counts = {};
     const small_sort::Share share = small_sort::sort(indices, indices.list, bits);

@@ -126,7 +126,7 @@ __device__ void update_slab(const Job<T> &job, LongRun run, int64_t task, const 
     using Worker = LongRunWorker<T, Wide, Strips>;
     const int64_t item = tasks.slabs.divide(task);
     const Worker worker(*static_cast<typename Worker::Ring *>(memory), job.step, run, item, task);
-    if (threadIdx.x < warp_threads)
+    if (__shfl_sync(~0U, threadIdx.x, 0) == 0) // Tells the compiler that warps stay whole, unlike a plain comparison.
         worker.chain(job.c, job.lines_are_slots ? job.sorted.lines[run.first] : run.line);
     else
         worker.fetch(job.a, job.sorted.positions);
@@ -159,7 +159,6 @@ __device__ void update_long_runs(const Job<T> &job)
 template <class T, bool Wide>
 __global__ void __launch_bounds__(update_threads, Wide ? 4 : 3) update_sorted_kernel(const __grid_constant__ Job<T> job)
 {
-    wait_for_previous_kernel();
     if (blockIdx.x < job.long_run_blocks) {
         update_long_runs<T, Wide>(job);
         return;
@@ -171,8 +170,7 @@ __global__ void __launch_bounds__(update_threads, Wide ? 4 : 3) update_sorted_ke
 
 } // namespace
 
-cudaError_t launch_update_sorted(launch_site site, const line_update *u, const index_plan *plan, const void *slots,
-                                 bool follows_sort)
+cudaError_t launch_update_sorted(launch_site site, const line_update *u, const index_plan *plan, const void *slots)
 {
     SortedIndices sorted(*plan);
     if (slots) { // They group the entries just as the lines do.
@@ -202,8 +200,7 @@ cudaError_t launch_update_sorted(launch_site site, const line_update *u, const i
                             wide_tasks,
                             static_cast<unsigned>(long_run_blocks),
                             static_cast<unsigned>(short_run_threads)};
-        Grid grid = {long_run_blocks + short_run_blocks, update_threads};
-        grid.starts_early = follows_sort;
+        const Grid grid = {long_run_blocks + short_run_blocks, update_threads};
         return launch(site, grid, update_sorted_kernel<T, decltype(wide)::value>, job);
     };
     return with_floating_type(u->c.type, [&](auto element) {

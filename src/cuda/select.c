@@ -54,10 +54,10 @@ static cumat_status sort_indices(gpu *g, const index_plan *plan, const index_lis
     return CUDA(launch_radix_sort(site_of(g), &indices, first_line, plan, scratch));
 }
 
-static cumat_status update_sorted(gpu *g, const line_update *u, const index_plan *plan, bool follows_sort)
+static cumat_status update_sorted(gpu *g, const line_update *u, const index_plan *plan)
 {
     log_route("sorted update kernel");
-    return CUDA(launch_update_sorted(site_of(g), u, plan, NULL, follows_sort));
+    return CUDA(launch_update_sorted(site_of(g), u, plan, NULL));
 }
 
 /* The update, from one list, by parts of at most plan.capacity indices. */
@@ -74,7 +74,7 @@ static cumat_status sort_and_update(gpu *g, line_update u, const index_list *lis
             plan.limit = min_i64(MAX_SORTED_LINES, c.lines - line);
             u.c = some_lines(c, line, plan.limit);
             TRY(sort_indices(g, &plan, &part, line, scratch));
-            TRY(update_sorted(g, &u, &plan, small_sort_fits(site_of(g), part.length, part.limit)));
+            TRY(update_sorted(g, &u, &plan));
             line += plan.limit;
         } while (line < c.lines);
     }
@@ -153,7 +153,7 @@ cumat_status cuda_fill_index_plan(device *dev, const index_plan *plan, const ind
 
 cumat_status cuda_update_planned(device *dev, const line_update *u, const index_plan *plan)
 {
-    return update_sorted(gpu_of(dev), u, plan, false);
+    return update_sorted(gpu_of(dev), u, plan);
 }
 
 /* Fills c with `padding`, and leaves in `*slots` the number of each entry's run. The caller releases it. */
@@ -185,7 +185,7 @@ cumat_status cuda_sum_planned(device *dev, span a, const index_plan *plan, span 
     line_update u = {1, 1, lines_of(a, false), lines_of(c, false)};
     log_route("sorted update kernel");
     if (status == CUMAT_OK)
-        status = CUDA(launch_update_sorted(site_of(gpu_of(dev)), &u, plan, slots->data, false));
+        status = CUDA(launch_update_sorted(site_of(gpu_of(dev)), &u, plan, slots->data));
     storage_release(slots);
     return status;
 }

@@ -45,8 +45,8 @@ enum { SMALL_GEMM_LONE_ITEM_THREADS = 128 };
 
 enum {
     /* CUMAT_ATOMIC takes the ordered path for wide lines and large inputs. Ordered against atomic, on uniform and on
-     * Zipf indices: 65536 x 768 (200 MB) 185 against 213 us, and 170 against 184; 40000 x 256 (41 MB) 91 against 37,
-     * and 90 against 57; 1638400 x 1, 118 against 51. */
+     * Zipf indices: 65536 x 768, 169 against 217 us and 152 against 184; 65536 x 256 (64 MiB), 80 against 68 and 76
+     * against 67 to 119, as the hot rows fall in L2; 131072 x 64 uniform, 64 against 31. */
     UPDATE_SORT_FROM_LINE_BYTES = 512,
     UPDATE_SORT_FROM_BYTES = 64 << 20,
 
@@ -54,9 +54,12 @@ enum {
      * 16384 x 301: 21 us against 30. */
     UPDATE_BURST_FROM_THREADS = 2048,
 
+    /* Merging costs 21 us for four parts and 30 for eight. The radix sort costs 40 however short the list. */
     MERGE_SORT_MAX_PARTS = 8,
 
-    UPDATE_SCAN_MAX_ELEMENTS = 1 << 18,
+    /* Every warp of the scanning kernel reads the whole list. 256 x 300 takes 7 us, but 512 x 512 takes 14, and 12
+       sorted. */
+    UPDATE_SCAN_MAX_ELEMENTS = 1 << 17,
 
     /* The length from which a run gets a block instead of a thread, for lists up to so many indices. A thread waits for
      * memory every six entries, which shows in a short call; a block has a fixed cost, which shows in a long one. On
