@@ -36,9 +36,6 @@ static void line_by_line(void *argument)
             cblas_daxpy((int)p->width, 1, (double *)p->a + from, 1, (double *)p->table + to, 1);
     }
 }
-#else
-#define looped NULL
-#define line_by_line NULL
 #endif
 
 /* The cache is left as it is: no one size empties every CPU's. */
@@ -56,4 +53,11 @@ static void copy(void *argument)
 }
 
 const platform cpu_platform = {
-    .toolkit = "none", .time_once = time_once, .copy = copy, .looped = looped, .line_by_line = line_by_line};
+    .toolkit = "none",
+    .time_once = time_once,
+    .copy = copy,
+#ifdef CUMAT_WITH_CBLAS
+    .looped = looped,
+    .line_by_line = line_by_line,
+#endif
+};
