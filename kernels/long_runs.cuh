@@ -59,9 +59,11 @@ public:
             meet();
             return;
         }
-        fetch_positions(start);
-        for (unsigned first = start; first < run_.end; first += ring_steps) {
-            Vector terms[fetch_burst] = {};
+        Vector terms[fetch_burst];
+        const auto fetch_terms = [&](unsigned first) {
+#pragma unroll
+            for (Vector &strip_of_line : terms)
+                strip_of_line = {};
             if (first + step < end) {
 #pragma unroll
                 for (int i = 0; i < fetch_burst; i++)
@@ -69,13 +71,17 @@ public:
             }
             fetch_positions(first + ring_steps);
             __syncwarp();
-            if (first == start)
-                meet();
-            else
-                await(emptied(slot));
+        };
+        fetch_positions(start);
+        fetch_terms(start);
+        meet();
+        for (unsigned next = start + ring_steps;; next += ring_steps) {
             put(terms, strip, slot * slot_steps + step);
-            __syncwarp();
-            signal_if(true, filled(slot));
+            fetch_terms(next);
+            hand_over(slot); // Filled.
+            if (next >= run_.end)
+                return;
+            hand_over(slot); // Emptied.
         }
     }
 
@@ -90,7 +96,7 @@ public:
         __syncwarp();
         int slot = 0;
         unsigned first = aligned(run_.first);
-        await(filled(slot));
+        hand_over(slot);
         for (;;) {
             if (step_.keep != 0 && first >= run_.first && run_.end - first > slot_steps)
                 sum = run_through_slots(ring_[row], first, slot, sum);
@@ -113,14 +119,11 @@ private:
     // different places.
     static __device__ void meet() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
-    // Named barriers between the chains' warp and one fetching warp, each of which must arrive whole.
-    static __device__ int filled(int slot) { return 1 + slot; }
-    static __device__ int emptied(int slot) { return 1 + slots + slot; }
-    static __device__ void await(int barrier) { asm volatile("bar.sync %0, 64;" ::"r"(barrier) : "memory"); }
-
-    static __device__ void signal_if(bool wanted, int barrier)
+    // The chains' warp and a slot's fetching warp meet at a barrier of their own, each of them whole. The fetcher is
+    // normally there first, with its loads in flight.
+    static __device__ void hand_over(int slot, bool wanted = true)
     {
-        asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p bar.arrive %0, 64; }" ::"r"(barrier), "r"(int{wanted})
+        asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p bar.sync %0, 64; }" ::"r"(1 + slot), "r"(int{wanted})
                      : "memory");
     }
 
@@ -147,10 +150,10 @@ private:
     // Hands a slot back, if the run will come round to it again, and waits for the next. There must be one.
     __device__ void advance(unsigned &first, int &slot) const
     {
-        signal_if(run_.end - first > ring_steps, emptied(slot));
+        hand_over(slot, run_.end - first > ring_steps);
         first += slot_steps;
         slot = slot == slots - 1 ? 0 : slot + 1;
-        await(filled(slot));
+        hand_over(slot);
     }
 
     // All the slots before the run's last. A burst is loaded while the one before it runs, from slot to slot too, and

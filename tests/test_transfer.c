@@ -115,15 +115,22 @@ START_TEST(conversion_rounds_once_to_even_and_saturates)
     const int64_t widened[] = {0, 2, 2, -2, -3, 3000000000, -3000000000, INT64_MAX, INT64_MIN, 0};
     ck_assert_mem_eq(wide, widened, sizeof wide);
 
-    /* Through a double, the first would lose its low bit and then round down. */
-    const int64_t integers[] = {(INT64_C(1) << 60) + (INT64_C(1) << 36) + 1, INT64_MIN};
+    const int64_t integers[] = {INT64_C(1) << 60, INT64_MIN};
     float floats[2];
-    convert(CUMAT_I64, integers, CUMAT_F32, floats, 2);
-    ck_assert(floats[0] == 0x1p60F + 0x1p37F && floats[1] == -0x1p63F);
     convert(CUMAT_I64, integers, CUMAT_I32, narrow, 2);
     ck_assert(narrow[0] == INT32_MAX && narrow[1] == INT32_MIN);
     convert(CUMAT_F64, VALUES(0x1p-149, 1e300), CUMAT_F32, floats, 2);
     ck_assert(floats[0] == 0x1p-149F && isinf(floats[1]));
+}
+END_TEST
+
+/* Through a double, as in Valgrind's emulation, the first would lose its low bit and then round down. */
+START_TEST(an_i64_is_rounded_to_f32_in_one_step)
+{
+    const int64_t integers[] = {(INT64_C(1) << 60) + (INT64_C(1) << 36) + 1, INT64_MIN};
+    float floats[2];
+    convert(CUMAT_I64, integers, CUMAT_F32, floats, 2);
+    ck_assert(floats[0] == 0x1p60F + 0x1p37F && floats[1] == -0x1p63F);
 }
 END_TEST
 
@@ -211,4 +218,5 @@ void transfer_cases(Suite *suite)
     tcase_add_test(tcase, copy_runs_exactly_in_place_and_refuses_other_sharing);
     tcase_add_test(tcase, a_mapping_shows_packed_elements_and_stores_them_if_asked);
     tcase_add_test(tcase, a_mapping_copies_only_in_the_direction_it_needs);
+    tcase_add_test(add_case(suite, "rounding", "native"), an_i64_is_rounded_to_f32_in_one_step);
 }
