@@ -37,7 +37,7 @@ typedef struct {
     const platform *on;
     double bytes_per_us;    /* The copy rate, reads and writes both counted. */
     double flops_per_us[2]; /* The vendor's rate on a large GEMM, by cumat_type. */
-} session;
+} testbed;
 
 /* Prints the message and exits. */
 __attribute__((format(printf, 1, 2), noreturn)) void die(const char *format, ...);
@@ -50,20 +50,20 @@ double now_us(void);
 double median(double *values, int count);
 
 /* The median time of the task in microseconds, each run starting with a cold cache. */
-double measure(const session *s, task work);
+double measure(const testbed *s, task work);
 
-void measure_ceilings(session *s);
+void measure_ceilings(testbed *s);
 
 /* The larger of the time to move the bytes once and the time to do the arithmetic. */
-double floor_us(const session *s, cumat_type type, double bytes, double flops);
+double floor_us(const testbed *s, cumat_type type, double bytes, double flops);
 
 /* data.c */
 
 /* One row of values that are uniform in (-1, 1) and never 0. The same for every run. */
-cumat_matrix *random_row(const session *s, cumat_type type, int64_t length);
+cumat_matrix *random_row(const testbed *s, cumat_type type, int64_t length);
 
 /* A packed batch of that row's values from `skip` on. */
-cumat_matrix *random_batch(const session *s, cumat_type type, int64_t skip, int64_t count, int64_t rows, int64_t cols);
+cumat_matrix *random_batch(const testbed *s, cumat_type type, int64_t skip, int64_t count, int64_t rows, int64_t cols);
 
 /* The matrix's elements, packed and as doubles. The caller frees them. */
 double *read_values(const cumat_matrix *matrix);
@@ -81,15 +81,15 @@ typedef struct {
     double us[MAX_CONTENDERS];
 } result;
 
-void report_card(const session *s);
-void report_ceiling(const session *s, const char *what, const char *unit, double value);
-void report_heading(const session *s, const char *title, const char *const *who);
-void report_result(const session *s, const result *r);
+void report_card(const testbed *s);
+void report_ceiling(const testbed *s, const char *what, const char *unit, double value);
+void report_heading(const testbed *s, const char *title, const char *const *who);
+void report_result(const testbed *s, const result *r);
 
 /* The operations. */
 
-void bench_batched(const session *s);
-void bench_sweep(const session *s);
-void bench_overhead(const session *s);
-void bench_select(const session *s);
-void bench_gather(const session *s);
+void bench_batched(const testbed *s);
+void bench_sweep(const testbed *s);
+void bench_overhead(const testbed *s);
+void bench_select(const testbed *s);
+void bench_gather(const testbed *s);

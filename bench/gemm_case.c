@@ -7,14 +7,14 @@
 
 enum { SAMPLED_ITEMS = 4, SAMPLED_ELEMENTS = 1024 };
 
-static cumat_matrix *random_operand(const session *s, cumat_type type, int64_t skip, int64_t count, cumat_op op,
+static cumat_matrix *random_operand(const testbed *s, cumat_type type, int64_t skip, int64_t count, cumat_op op,
                                     int64_t rows, int64_t cols)
 {
     return op == CUMAT_TRANS ? random_batch(s, type, skip, count, cols, rows)
                              : random_batch(s, type, skip, count, rows, cols);
 }
 
-gemm_case gemm_case_new(const session *s, cumat_type type, gemm_size size)
+gemm_case gemm_case_new(const testbed *s, cumat_type type, gemm_size size)
 {
     gemm_case g = {0};
     must(cumat_matrix_create_batch(&g.c, s->context, type, size.batch, size.m, size.n));
@@ -51,7 +51,7 @@ static int64_t listed_item(const gemm_case *g, int64_t position)
     return position < 2 && g->raw.batch > 1 ? 1 - position : position;
 }
 
-void add_pointer_table(const session *s, gemm_case *g)
+void add_pointer_table(const testbed *s, gemm_case *g)
 {
     const cumat_matrix *operands[] = {g->a, g->b, g->c};
     int64_t batch = g->raw.batch;

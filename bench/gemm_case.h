@@ -16,12 +16,12 @@ typedef struct {
     char name[96];
 } gemm_case;
 
-gemm_case gemm_case_new(const session *s, cumat_type type, gemm_size size);
+gemm_case gemm_case_new(const testbed *s, cumat_type type, gemm_size size);
 void gemm_case_free(gemm_case *g);
 
 /* These fill raw.table and list. Both take the items in order but for the first two, which keeps libcumat from noticing
  * that they are evenly spaced and doing without its table. */
-void add_pointer_table(const session *s, gemm_case *g);
+void add_pointer_table(const testbed *s, gemm_case *g);
 void add_prepared_list(gemm_case *g);
 
 /* Runs the task on a poisoned output, and exits unless a sample of the items is right. */

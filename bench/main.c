@@ -26,7 +26,7 @@ static const char usage[] =
     "  --help\n";
 
 static const char *const operation_names[] = {"batched", "sweep", "overhead", "select", "gather", NULL};
-static void (*const operations[])(const session *) = {bench_batched, bench_sweep, bench_overhead, bench_select,
+static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep, bench_overhead, bench_select,
                                                       bench_gather};
 enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2 };
 
@@ -156,7 +156,7 @@ static unsigned parse_options(options *o, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    session s = {.on = &cpu_platform};
+    testbed s = {.on = &cpu_platform};
     unsigned chosen = parse_options(&s.chosen, argc, argv);
     must(cumat_context_create(&s.context, s.chosen.device));
     must(cumat_context_set_route(s.context, s.chosen.route));

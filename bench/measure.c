@@ -29,7 +29,7 @@ double median(double *values, int count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-double measure(const session *s, task work)
+double measure(const testbed *s, task work)
 {
     double times[MAX_RUNS];
     double total = 0;
@@ -41,13 +41,13 @@ double measure(const session *s, task work)
     return median(times, runs);
 }
 
-static double measure_warm(const session *s, task work)
+static double measure_warm(const testbed *s, task work)
 {
     work.run(work.argument);
     return measure(s, work);
 }
 
-static void measure_gemm_rate(session *s, cumat_type type)
+static void measure_gemm_rate(testbed *s, cumat_type type)
 {
     if (!s->on->looped) {
         s->flops_per_us[type] = INFINITY;
@@ -66,7 +66,7 @@ static void measure_gemm_rate(session *s, cumat_type type)
     report_ceiling(s, what, "TFLOP/s", s->flops_per_us[type] / 1e6);
 }
 
-void measure_ceilings(session *s)
+void measure_ceilings(testbed *s)
 {
     size_t bytes = s->on->is_gpu ? 1 << 30 : 1 << 27;
     cumat_matrix *data = random_row(s, CUMAT_F32, (int64_t)(2 * bytes / sizeof(float)));
@@ -80,7 +80,7 @@ void measure_ceilings(session *s)
         measure_gemm_rate(s, CUMAT_F64);
 }
 
-double floor_us(const session *s, cumat_type type, double bytes, double flops)
+double floor_us(const testbed *s, cumat_type type, double bytes, double flops)
 {
     return fmax(bytes / s->bytes_per_us, flops / s->flops_per_us[type]);
 }

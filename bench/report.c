@@ -6,7 +6,7 @@
 
 enum { SHAPE_WIDTH = 44, COLUMN_WIDTH = 13 };
 
-void report_card(const session *s)
+void report_card(const testbed *s)
 {
     if (s->chosen.tsv)
         printf("card\t%s\tCUDA\t%s\n", s->card.model, s->on->toolkit);
@@ -14,7 +14,7 @@ void report_card(const session *s)
         printf("libcumat %s on %s (%s)\n", cumat_version(), s->card.device, s->card.model);
 }
 
-void report_ceiling(const session *s, const char *what, const char *unit, double value)
+void report_ceiling(const testbed *s, const char *what, const char *unit, double value)
 {
     if (s->chosen.tsv)
         printf("ceiling\t%s\t%s\t%.5g\n", what, unit, value);
@@ -27,7 +27,7 @@ static bool is_ours(const char *who)
     return strncmp(who, "cumat", strlen("cumat")) == 0;
 }
 
-void report_heading(const session *s, const char *title, const char *const *who)
+void report_heading(const testbed *s, const char *title, const char *const *who)
 {
     if (s->chosen.tsv)
         return;
@@ -78,7 +78,7 @@ static void print_tsv_rows(const result *r)
     }
 }
 
-void report_result(const session *s, const result *r)
+void report_result(const testbed *s, const result *r)
 {
     (s->chosen.tsv ? print_tsv_rows : print_table_row)(r);
     if (fflush(stdout) != 0)
