@@ -14,6 +14,12 @@
     } while (0)
 
 constexpr int warp_threads = 32;
+constexpr unsigned whole_warp = 0xffffffff;
+
+__device__ inline int lane_of_thread()
+{
+    return static_cast<int>(threadIdx.x) % warp_threads;
+}
 
 inline int bits_in(uint64_t x)
 {

@@ -4,13 +4,6 @@
 #include "common.cuh"
 #include "index_launchers.h"
 
-constexpr unsigned whole_warp = 0xffffffff;
-
-__device__ inline int lane_of_thread()
-{
-    return static_cast<int>(threadIdx.x) % warp_threads;
-}
-
 // How many of the lanes in the mask come before this one.
 __device__ inline int rank_in(unsigned lanes)
 {
@@ -46,13 +39,6 @@ __device__ void with_lines(const index_list &list, int64_t item, Body body)
         body(reader(float{}, [](float index, int64_t limit) { return line_of_f32(index, limit); }));
     else
         body(reader(double{}, [](double index, int64_t limit) { return line_of_f64(index, limit); }));
-}
-
-__device__ inline int64_t line_of(const index_list &list, int64_t item, int64_t position)
-{
-    int64_t line = 0;
-    with_lines(list, item, [&](auto read) { line = read(position); });
-    return line;
 }
 
 // Positions run on from one item to the next.

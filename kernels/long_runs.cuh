@@ -75,12 +75,10 @@ public:
         fetch_positions(start);
         fetch_terms(start);
         meet();
-        for (unsigned next = start + ring_steps;; next += ring_steps) {
+        for (unsigned first = start; first < run_.end; first += ring_steps) {
             put(terms, strip, slot * slot_steps + step);
-            fetch_terms(next);
+            fetch_terms(first + ring_steps);
             hand_over(slot); // Filled.
-            if (next >= run_.end)
-                return;
             hand_over(slot); // Emptied.
         }
     }
@@ -96,8 +94,8 @@ public:
         __syncwarp();
         int slot = 0;
         unsigned first = aligned(run_.first);
-        hand_over(slot);
-        for (;;) {
+        do {
+            hand_over(slot);
             if (step_.keep != 0 && first >= run_.first && run_.end - first > slot_steps)
                 sum = run_through_slots(ring_[row], first, slot, sum);
             const Vector *terms = ring_[row] + slot * slot_vectors;
@@ -106,10 +104,8 @@ public:
             for (int step = static_cast<int>(max(first, run_.first) - first); step < end; step++)
                 sum = fma(step_.keep, sum, term(terms, step));
             sum = step_.keep == 0 ? term(terms, end - 1) : sum;
-            if (run_.end - first <= slot_steps)
-                break;
-            advance(first, slot);
-        }
+            leave(first, slot);
+        } while (first < run_.end);
         if (owns)
             *place = sum;
     }
@@ -120,12 +116,9 @@ private:
     static __device__ void meet() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
     // The chains' warp and a slot's fetching warp meet at a barrier of their own, each of them whole. The fetcher is
-    // normally there first, with its loads in flight.
-    static __device__ void hand_over(int slot, bool wanted = true)
-    {
-        asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p bar.sync %0, 64; }" ::"r"(1 + slot), "r"(int{wanted})
-                     : "memory");
-    }
+    // normally there first, with its loads in flight. No call is conditional: the compiler would predicate the barrier,
+    // and racecheck then reports false hazards.
+    static __device__ void hand_over(int slot) { asm volatile("bar.sync %0, 64;" ::"r"(1 + slot) : "memory"); }
 
     // Slots start where a fetcher's positions can be loaded as vectors.
     static __device__ unsigned aligned(unsigned entry) { return entry / fetch_burst * fetch_burst; }
@@ -147,13 +140,12 @@ private:
         }
     }
 
-    // Hands a slot back, if the run will come round to it again, and waits for the next. There must be one.
-    __device__ void advance(unsigned &first, int &slot) const
+    // Hands a slot back, and moves to the next.
+    static __device__ void leave(unsigned &first, int &slot)
     {
-        hand_over(slot, run_.end - first > ring_steps);
+        hand_over(slot);
         first += slot_steps;
         slot = slot == slots - 1 ? 0 : slot + 1;
-        hand_over(slot);
     }
 
     // All the slots before the run's last. A burst is loaded while the one before it runs, from slot to slot too, and
@@ -174,8 +166,10 @@ private:
         do {
 #pragma unroll
             for (int burst = 0; burst < bursts; burst++) {
-                if (burst == bursts - 1)
-                    advance(first, slot);
+                if (burst == bursts - 1) {
+                    leave(first, slot);
+                    hand_over(slot);
+                }
                 load((burst + 1) % bursts);
 #pragma unroll
                 for (int i = 0; i < chain_burst * length; i++)

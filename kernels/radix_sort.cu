@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(block_threads)
         *sorted.counts = {};
     int64_t line = NO_LINE;
     if (position < sorted.length) {
-        line = line_of(indices.list, 0, position);
+        line = line_at(&indices.list, 0, position);
         keys[position] = static_cast<unsigned>(min(static_cast<uint64_t>(line - first_line), uint64_t{sorted.limit}));
         positions[position] = position;
     }

@@ -126,7 +126,8 @@ __device__ void update_slab(const Job<T> &job, LongRun run, int64_t task, const 
     using Worker = LongRunWorker<T, Wide, Strips>;
     const int64_t item = tasks.slabs.divide(task);
     const Worker worker(*static_cast<typename Worker::Ring *>(memory), job.step, run, item, task);
-    if (__shfl_sync(~0U, threadIdx.x, 0) == 0) // Tells the compiler that warps stay whole, unlike a plain comparison.
+    // Unlike a plain comparison, this tells the compiler that warps stay whole.
+    if (__shfl_sync(whole_warp, threadIdx.x, 0) == 0)
         worker.chain(job.c, job.lines_are_slots ? job.sorted.lines[run.first] : run.line);
     else
         worker.fetch(job.a, job.sorted.positions);

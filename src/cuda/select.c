@@ -25,15 +25,20 @@ static bool prefers_atomics(const device *dev, const line_update *u, const index
     return native && !sorting_pays;
 }
 
-static cumat_status sort_scratch_bytes(const gpu *g, int64_t length, int64_t limit, int64_t *bytes)
+typedef enum { SMALL_SORT, MERGE_SORT, RADIX_SORT } sort_kind;
+
+static sort_kind sort_for(const gpu *g, int64_t length, int64_t limit)
 {
     if (small_sort_fits(site_of(g), length, limit))
-        *bytes = 0;
-    else if (merge_sort_fits(site_of(g), length, limit))
-        *bytes = merge_sort_bytes(length);
-    else
-        return CUDA(radix_sort_bytes(length, bytes));
-    return CUMAT_OK;
+        return SMALL_SORT;
+    return merge_sort_fits(site_of(g), length, limit) ? MERGE_SORT : RADIX_SORT;
+}
+
+static cumat_status sort_scratch_bytes(const gpu *g, int64_t length, int64_t limit, int64_t *bytes)
+{
+    sort_kind kind = sort_for(g, length, limit);
+    *bytes = kind == MERGE_SORT ? merge_sort_bytes(length) : 0;
+    return kind == RADIX_SORT ? CUDA(radix_sort_bytes(length, bytes)) : CUMAT_OK;
 }
 
 /* Sorts the indices that name lines [first_line, first_line + plan->limit), with `scratch` for the work. */
@@ -42,22 +47,23 @@ static cumat_status sort_indices(gpu *g, const index_plan *plan, const index_lis
 {
     watched_indices indices;
     TRY(watch_indices(g, list, &indices));
-    if (small_sort_fits(site_of(g), list->length, list->limit)) {
+    switch (sort_for(g, list->length, list->limit)) {
+    case SMALL_SORT:
         log_route("one-launch sort");
         return CUDA(launch_small_sort(site_of(g), &indices, plan));
-    }
-    if (merge_sort_fits(site_of(g), list->length, list->limit)) {
+    case MERGE_SORT:
         log_route("merge sort");
         return CUDA(launch_merge_sort(site_of(g), &indices, plan, scratch));
+    default:
+        log_route("radix sort");
+        return CUDA(launch_radix_sort(site_of(g), &indices, first_line, plan, scratch));
     }
-    log_route("radix sort");
-    return CUDA(launch_radix_sort(site_of(g), &indices, first_line, plan, scratch));
 }
 
-static cumat_status update_sorted(gpu *g, const line_update *u, const index_plan *plan)
+static cumat_status update_sorted(gpu *g, const line_update *u, const index_plan *plan, const void *slots)
 {
     log_route("sorted update kernel");
-    return CUDA(launch_update_sorted(site_of(g), u, plan, NULL));
+    return CUDA(launch_update_sorted(site_of(g), u, plan, slots));
 }
 
 /* The update, from one list, by parts of at most plan.capacity indices. */
@@ -74,7 +80,7 @@ static cumat_status sort_and_update(gpu *g, line_update u, const index_list *lis
             plan.limit = min_i64(MAX_SORTED_LINES, c.lines - line);
             u.c = some_lines(c, line, plan.limit);
             TRY(sort_indices(g, &plan, &part, line, scratch));
-            TRY(update_sorted(g, &u, &plan));
+            TRY(update_sorted(g, &u, &plan, NULL));
             line += plan.limit;
         } while (line < c.lines);
     }
@@ -153,7 +159,7 @@ cumat_status cuda_fill_index_plan(device *dev, const index_plan *plan, const ind
 
 cumat_status cuda_update_planned(device *dev, const line_update *u, const index_plan *plan)
 {
-    return update_sorted(gpu_of(dev), u, plan);
+    return update_sorted(gpu_of(dev), u, plan, NULL);
 }
 
 /* Fills c with `padding`, and leaves in `*slots` the number of each entry's run. The caller releases it. */
@@ -183,9 +189,8 @@ cumat_status cuda_sum_planned(device *dev, span a, const index_plan *plan, span 
     storage *slots = NULL;
     cumat_status status = number_runs(dev, plan, 0, c, &slots);
     line_update u = {1, 1, lines_of(a, false), lines_of(c, false)};
-    log_route("sorted update kernel");
     if (status == CUMAT_OK)
-        status = CUDA(launch_update_sorted(site_of(gpu_of(dev)), &u, plan, slots->data));
+        status = update_sorted(gpu_of(dev), &u, plan, slots->data);
     storage_release(slots);
     return status;
 }
