@@ -45,16 +45,21 @@ add_library(cumat SHARED
     src/core/names.c
     src/core/overlap.c
     src/core/storage.c
+    src/core/sum_order.c
     src/ops/elementwise.c
     src/ops/gemm.c
     src/ops/gemm_list.c
     src/ops/index_plan.c
+    src/ops/prepared_list.c
+    src/ops/reduce.c
+    src/ops/reduce_list.c
     src/ops/select.c
     src/ops/transfer.c
     src/cpu/backend.c
-    src/cpu/cblas_gemm.c
+    src/cpu/blas.c
     src/cpu/elementwise.c
     src/cpu/gemm.c
+    src/cpu/reduce.c
     src/cpu/select.c)
 add_library(cumat::cumat ALIAS cumat)
 target_include_directories(cumat PUBLIC include PRIVATE src)
@@ -81,9 +86,12 @@ if(CUMAT_WITH_CUDA)
         src/cuda/gemm.c
         src/cuda/gemm_list.c
         src/cuda/memory.c
+        src/cuda/reduce.c
         src/cuda/select.c
         src/cuda/stream.c
         src/cuda/transfer.c
+        kernels/architecture.cu
+        kernels/batch_sum.cu
         kernels/elementwise.cu
         kernels/merge_sort.cu
         kernels/radix_sort.cu
@@ -92,6 +100,8 @@ if(CUMAT_WITH_CUDA)
         kernels/small_sort.cu
         kernels/sorted_indices.cu
         kernels/summarise_runs.cu
+        kernels/tiled_gemm.cu
+        kernels/tiled_gemm_tf32.cu
         kernels/update_atomic.cu
         kernels/update_elements.cu
         kernels/update_scanning.cu

@@ -33,11 +33,6 @@ static void run_strided(void *argument)
     must(cumat_gemm_strided_batched(1, g->a, g->raw.op_a, g->b, g->raw.op_b, 0, g->c));
 }
 
-static void run_list(void *argument)
-{
-    must(cumat_gemm_list_run(1, ((gemm_case *)argument)->list, 0));
-}
-
 /* A batch that moves 50 million elements on a GPU, well past its cache, and fewer on the CPU. */
 static int64_t usual_batch(const testbed *s, gemm_size size)
 {
@@ -51,19 +46,19 @@ static void time_size(const testbed *s, const char *op, gemm_size size, bool wit
     void (*const runs[CONTENDERS])(void *) = {run_strided, with_list ? run_list : NULL,
                                               size.batch <= max_looped || !s->on->is_gpu ? s->on->looped : NULL,
                                               s->on->strided, s->on->pointers};
-    for (cumat_type type = CUMAT_F32; type <= CUMAT_F64; type++) {
-        if (!(type == CUMAT_F32 ? s->chosen.f32 : s->chosen.f64))
+    for (precision kind = 0; kind < PRECISIONS; kind++) {
+        if (!s->chosen.precisions[kind] || (kind == TF32 && !with_list && s->chosen.full)) /* Too long a sweep. */
             continue;
-        gemm_case g = gemm_case_new(s, type, size);
+        gemm_case g = gemm_case_new(s, kind, size, size.batch);
         if (runs[OUR_LIST])
             add_prepared_list(&g);
         if (runs[POINTERS])
             add_pointer_table(s, &g);
         double elements = (double)(size.batch * (size.m * size.k + size.k * size.n + size.m * size.n));
         result r = {.op = op, .who = who};
-        r.floor = floor_us(s, type, elements * (double)cumat_type_size(type),
+        r.floor = floor_us(s, kind, elements * (double)cumat_type_size(g.raw.type),
                            2 * (double)(size.batch * size.m * size.n) * (double)size.k);
-        snprintf(r.shape, sizeof r.shape, "%s", g.name);
+        snprintf(r.shape, sizeof r.shape, "%s", g.name.text);
         for (int i = 0; i < CONTENDERS; i++) {
             if (runs[i]) {
                 verify(&g, who[i], runs[i]);

@@ -12,12 +12,17 @@
 typedef enum { ZIPF, UNIFORM, SAME } index_law;
 extern const char *const index_laws[];
 
+/* A floating type, or f32 with TF32 allowed. */
+typedef enum { F32 = CUMAT_F32, F64 = CUMAT_F64, TF32, PRECISIONS } precision;
+extern const char *const precision_names[];
+
 typedef struct {
     const char *device;
     cumat_route route;
-    bool f32, f64;
+    bool precisions[PRECISIONS];
     bool full, tsv;
     int64_t m, n, k, batch; /* The user's own shape, if m is not 0. A batch of 0 is for us to choose. */
+    bool has_transposes;
     cumat_op op_a, op_b;
     index_law law;
 } options;
@@ -35,8 +40,8 @@ typedef struct {
     cumat_context *context;
     cumat_device_info card;
     const platform *on;
-    double bytes_per_us;    /* The copy rate, reads and writes both counted. */
-    double flops_per_us[2]; /* The vendor's rate on a large GEMM, by cumat_type. */
+    double bytes_per_us;             /* The copy rate, reads and writes both counted. */
+    double flops_per_us[PRECISIONS]; /* The vendor's rate on a large GEMM. */
 } testbed;
 
 /* Prints the message and exits. */
@@ -52,10 +57,13 @@ double median(double *values, int count);
 /* The median time of the task in microseconds, each run starting with a cold cache. */
 double measure(const testbed *s, task work);
 
+/* Allows or forbids TF32, for libcumat and for the peers. Returns the element type. */
+cumat_type use_precision(const testbed *s, precision kind);
+
 void measure_ceilings(testbed *s);
 
 /* The larger of the time to move the bytes once and the time to do the arithmetic. */
-double floor_us(const testbed *s, cumat_type type, double bytes, double flops);
+double floor_us(const testbed *s, precision kind, double bytes, double flops);
 
 /* data.c */
 
@@ -79,6 +87,8 @@ typedef struct {
     char shape[96];
     double floor;
     double us[MAX_CONTENDERS];
+    bool has_scratch;
+    double scratch_bytes[MAX_CONTENDERS];
 } result;
 
 void report_card(const testbed *s);
@@ -91,5 +101,7 @@ void report_result(const testbed *s, const result *r);
 void bench_batched(const testbed *s);
 void bench_sweep(const testbed *s);
 void bench_overhead(const testbed *s);
+void bench_reduce(const testbed *s);
+void bench_sum(const testbed *s);
 void bench_select(const testbed *s);
 void bench_gather(const testbed *s);

@@ -14,10 +14,21 @@ static cumat_matrix *random_operand(const testbed *s, cumat_type type, int64_t s
                              : random_batch(s, type, skip, count, rows, cols);
 }
 
-gemm_case gemm_case_new(const testbed *s, cumat_type type, gemm_size size)
+case_name name_of(precision kind, gemm_size size, cumat_op usual_a, cumat_op usual_b)
 {
-    gemm_case g = {0};
-    must(cumat_matrix_create_batch(&g.c, s->context, type, size.batch, size.m, size.n));
+    const char *const transposes[2][2] = {{" NN", " NT"}, {" TN", " TT"}};
+    case_name name;
+    snprintf(name.text, sizeof name.text, "%s %" PRId64 "x%" PRId64 "x%" PRId64 " batch %" PRId64 "%s",
+             precision_names[kind], size.m, size.n, size.k, size.batch,
+             size.op_a == usual_a && size.op_b == usual_b ? "" : transposes[size.op_a][size.op_b]);
+    return name;
+}
+
+gemm_case gemm_case_new(const testbed *s, precision kind, gemm_size size, int64_t outputs)
+{
+    cumat_type type = use_precision(s, kind);
+    gemm_case g = {.kind = kind, .name = name_of(kind, size, CUMAT_NO_TRANS, CUMAT_NO_TRANS)};
+    must(cumat_matrix_create_batch(&g.c, s->context, type, outputs, size.m, size.n));
     g.a = random_operand(s, type, 0, size.batch, size.op_a, size.m, size.k);
     g.b = random_operand(s, type, 4096, size.batch, size.op_b, size.k, size.n);
     g.raw = (peer_gemm){type,
@@ -27,13 +38,9 @@ gemm_case gemm_case_new(const testbed *s, cumat_type type, gemm_size size)
                         size.n,
                         size.k,
                         size.batch,
-                        cumat_matrix_data(g.a),
-                        cumat_matrix_data(g.b),
-                        cumat_matrix_data(g.c),
-                        NULL};
-    const char *const transposes[2][2] = {{"", " NT"}, {" TN", " TT"}};
-    snprintf(g.name, sizeof g.name, "%s %" PRId64 "x%" PRId64 "x%" PRId64 " batch %" PRId64 "%s", cumat_type_name(type),
-             size.m, size.n, size.k, size.batch, transposes[size.op_a][size.op_b]);
+                        .a = cumat_matrix_data(g.a),
+                        .b = cumat_matrix_data(g.b),
+                        .c = cumat_matrix_data(g.c)};
     return g;
 }
 
@@ -72,13 +79,22 @@ void add_prepared_list(gemm_case *g)
 {
     cumat_matrix *operands[] = {g->a, g->b, g->c};
     int64_t batch = g->raw.batch;
-    cumat_matrix **items = allocate(3 * batch, sizeof(cumat_matrix *));
-    for (int64_t i = 0; i < 3 * batch; i++)
+    bool summed = cumat_matrix_layout(g->c).count < batch;
+    int64_t handles = (summed ? 2 : 3) * batch;
+    cumat_matrix **items = allocate(handles, sizeof(cumat_matrix *));
+    for (int64_t i = 0; i < handles; i++)
         must(cumat_matrix_item(&items[i], operands[i / batch], listed_item(g, i % batch)));
-    must(cumat_gemm_list_create(&g->list, batch, items, g->raw.op_a, items + batch, g->raw.op_b, items + 2 * batch));
-    for (int64_t i = 0; i < 3 * batch; i++)
+    must(summed ? cumat_gemm_list_create_reduce(&g->list, batch, items, g->raw.op_a, items + batch, g->raw.op_b, g->c)
+                : cumat_gemm_list_create(&g->list, batch, items, g->raw.op_a, items + batch, g->raw.op_b,
+                                         items + 2 * batch));
+    for (int64_t i = 0; i < handles; i++)
         cumat_matrix_destroy(items[i]);
     free(items);
+}
+
+void run_list(void *argument)
+{
+    must(cumat_gemm_list_run(1, ((gemm_case *)argument)->list, 0));
 }
 
 static double *read_item(cumat_matrix *batch, int64_t index)
@@ -109,7 +125,7 @@ static bool item_is_right(const gemm_case *g, int64_t index)
             sum += term;
             magnitude += fabsl(term);
         }
-        right &= fabsl(c[at] - sum) <= (p->k + 1) * (long double)epsilon * magnitude;
+        right &= fabsl(c[at] - sum) <= ((p->k + 1) * (long double)epsilon + (g->kind == TF32 ? 0x1p-9 : 0)) * magnitude;
     }
     free(a);
     free(b);
@@ -124,6 +140,6 @@ void verify(gemm_case *g, const char *who, void (*run)(void *gemm_case))
     for (int sample = 0; sample < SAMPLED_ITEMS; sample++) {
         int64_t index = (g->raw.batch - 1) * sample / (SAMPLED_ITEMS - 1);
         if (!item_is_right(g, index))
-            die("%s gave a wrong item %" PRId64 " for %s", who, index, g->name);
+            die("%s gave a wrong item %" PRId64 " for %s", who, index, g->name.text);
     }
 }

@@ -13,23 +13,27 @@ static const char usage[] =
     "Times libcumat beside the vendor's calls. With no options: a short table of batched GEMM in f32.\n"
     "\n"
     "  --op NAME[,NAME...]  batched (the default), sweep (every size to 64), overhead (host time of a call),\n"
+    "                       reduce (sums of products), sum (sums of matrices),\n"
     "                       select (updates of selected rows), gather (selection of rows)\n"
     "  --full               every operation, shape and type, unless other options narrow them\n"
-    "  --shape MxNxK        a shape of your own for batched; for select and gather, INDICESxWIDTHxROWS\n"
+    "  --shape MxNxK        a shape of your own for batched and reduce; for sum, ROWSxCOLSxITEMS;\n"
+    "                       for select and gather, INDICESxWIDTHxROWS\n"
     "  --indices zipf|uniform|same   how that shape's indices are drawn\n"
     "  --batch COUNT        items in each batch\n"
     "  --trans NN|NT|TN|TT  transposes of a and b (sweep always runs all four)\n"
-    "  --type f32|f64\n"
+    "  --type f32|f64|tf32  tf32 is f32 with TF32 allowed, for products\n"
     "  --route auto|own|vendor\n"
     "  --device cpu|cuda|cuda:N   default: $CUMAT_DEVICE, else the first GPU, else the CPU\n"
     "  --tsv                tab-separated rows of op, shape, who and microseconds\n"
     "  --help\n";
 
-static const char *const operation_names[] = {"batched", "sweep", "overhead", "select", "gather", NULL};
-static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep, bench_overhead, bench_select,
-                                                      bench_gather};
+static const char *const operation_names[] = {"batched", "sweep",  "overhead", "reduce",
+                                              "sum",     "select", "gather",   NULL};
+static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep,  bench_overhead, bench_reduce,
+                                                      bench_sum,     bench_select, bench_gather};
 enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2 };
 
+const char *const precision_names[] = {"f32", "f64", "tf32", NULL};
 const char *const index_laws[] = {"zipf", "uniform", "same", NULL};
 
 void die(const char *format, ...)
@@ -99,6 +103,7 @@ static unsigned parse_options(options *o, int argc, char **argv)
         {"tsv", no_argument, NULL, 'v'},         {"indices", required_argument, NULL, 'i'},
         {"help", no_argument, NULL, 'h'},        {NULL, 0, NULL, 0}};
     unsigned chosen = 0;
+    bool has_type = false;
     for (int code = 0; (code = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (code) {
         case 'o':
@@ -115,12 +120,13 @@ static unsigned parse_options(options *o, int argc, char **argv)
             break;
         case 'x': {
             int pair = parse_choice("trans", optarg, (const char *[]){"NN", "NT", "TN", "TT", NULL});
+            o->has_transposes = true;
             o->op_a = (cumat_op)(pair / 2);
             o->op_b = (cumat_op)(pair % 2);
             break;
         }
         case 't':
-            *(parse_choice("type", optarg, (const char *[]){"f32", "f64", NULL}) ? &o->f64 : &o->f32) = true;
+            o->precisions[parse_choice("type", optarg, precision_names)] = has_type = true;
             break;
         case 'r':
             o->route = (cumat_route)parse_choice("route", optarg, (const char *[]){"auto", "own", "vendor", NULL});
@@ -143,10 +149,8 @@ static unsigned parse_options(options *o, int argc, char **argv)
     }
     if (optind < argc)
         die("\"%s\" is not an option: see --help", argv[optind]);
-    if (!o->f32 && !o->f64) {
-        o->f32 = true;
-        o->f64 = o->full;
-    }
+    for (precision kind = 0; !has_type && kind < PRECISIONS; kind++)
+        o->precisions[kind] = kind == F32 || o->full;
     if (o->m > 0 && (chosen & (SWEEP | OVERHEAD)))
         die("--shape does not apply to sweep or overhead");
     if (chosen == 0)

@@ -47,23 +47,38 @@ static double measure_warm(const testbed *s, task work)
     return measure(s, work);
 }
 
-static void measure_gemm_rate(testbed *s, cumat_type type)
+cumat_type use_precision(const testbed *s, precision kind)
 {
+    must(cumat_context_set_math(s->context, kind == TF32 ? CUMAT_MATH_TF32 : CUMAT_MATH_DEFAULT));
+    if (s->on->allow_tf32)
+        s->on->allow_tf32(kind == TF32);
+    return kind == F64 ? CUMAT_F64 : CUMAT_F32;
+}
+
+static void measure_gemm_rate(testbed *s, precision kind)
+{
+    cumat_type type = use_precision(s, kind);
     if (!s->on->looped) {
-        s->flops_per_us[type] = INFINITY;
+        s->flops_per_us[kind] = INFINITY;
         return;
     }
     int64_t size = s->on->is_gpu ? 8192 : 1024;
     cumat_matrix *data = random_row(s, type, 3 * size * size);
     char *first = cumat_matrix_data(data);
     int64_t bytes = size * size * cumat_type_size(type);
-    peer_gemm p = {type,  CUMAT_NO_TRANS, CUMAT_NO_TRANS,    size, size, size, 1,
-                   first, first + bytes,  first + 2 * bytes, NULL};
-    s->flops_per_us[type] = 2 * pow((double)size, 3) / measure_warm(s, (task){s->on->looped, &p});
+    peer_gemm p = {.type = type,
+                   .m = size,
+                   .n = size,
+                   .k = size,
+                   .batch = 1,
+                   .a = first,
+                   .b = first + bytes,
+                   .c = first + 2 * bytes};
+    s->flops_per_us[kind] = 2 * pow((double)size, 3) / measure_warm(s, (task){s->on->looped, &p});
     cumat_matrix_destroy(data);
     char what[32];
-    snprintf(what, sizeof what, "%cgemm %" PRId64, type == CUMAT_F32 ? 's' : 'd', size);
-    report_ceiling(s, what, "TFLOP/s", s->flops_per_us[type] / 1e6);
+    snprintf(what, sizeof what, "%sgemm %" PRId64, kind == F32 ? "s" : kind == F64 ? "d" : "tf32 ", size);
+    report_ceiling(s, what, "TFLOP/s", s->flops_per_us[kind] / 1e6);
 }
 
 void measure_ceilings(testbed *s)
@@ -74,13 +89,13 @@ void measure_ceilings(testbed *s)
     s->bytes_per_us = 2 * (double)bytes / measure_warm(s, (task){s->on->copy, &p});
     cumat_matrix_destroy(data);
     report_ceiling(s, "copy", "GB/s", s->bytes_per_us / 1e3);
-    if (s->chosen.f32)
-        measure_gemm_rate(s, CUMAT_F32);
-    if (s->chosen.f64)
-        measure_gemm_rate(s, CUMAT_F64);
+    for (precision kind = 0; kind < PRECISIONS; kind++) {
+        if (s->chosen.precisions[kind])
+            measure_gemm_rate(s, kind);
+    }
 }
 
-double floor_us(const testbed *s, cumat_type type, double bytes, double flops)
+double floor_us(const testbed *s, precision kind, double bytes, double flops)
 {
-    return fmax(bytes / s->bytes_per_us, flops / s->flops_per_us[type]);
+    return fmax(bytes / s->bytes_per_us, flops / s->flops_per_us[kind]);
 }

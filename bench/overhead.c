@@ -16,11 +16,11 @@ static void run_single(void *argument)
 }
 
 /* The contenders take turns, so that a change in the machine's speed reaches them all. */
-static void time_size(const testbed *s, cumat_type type, int64_t size)
+static void time_size(const testbed *s, precision kind, int64_t size)
 {
     void (*const runs[CONTENDERS])(void *) = {run_single, run_single, s->on->looped};
     const int contenders = s->on->looped ? CONTENDERS : VENDOR;
-    gemm_case g = gemm_case_new(s, type, (gemm_size){size, size, size, 1, s->chosen.op_a, s->chosen.op_b});
+    gemm_case g = gemm_case_new(s, kind, (gemm_size){size, size, size, 1, s->chosen.op_a, s->chosen.op_b}, 1);
     double times[CONTENDERS][BURSTS];
     for (int burst = 0; burst < BURSTS; burst++) {
         for (int i = 0; i < contenders; i++) {
@@ -36,7 +36,7 @@ static void time_size(const testbed *s, cumat_type type, int64_t size)
     }
     must(cumat_context_set_route(s->context, s->chosen.route));
     result r = {.op = "overhead", .who = who};
-    snprintf(r.shape, sizeof r.shape, "%s", g.name);
+    snprintf(r.shape, sizeof r.shape, "%s", g.name.text);
     for (int i = 0; i < contenders; i++)
         r.us[i] = median(times[i], BURSTS);
     report_result(s, &r);
@@ -47,9 +47,9 @@ void bench_overhead(const testbed *s)
 {
     report_heading(s, "One small GEMM: microseconds of host time", who);
     for (int64_t size = 8; size <= 128; size *= 4) {
-        if (s->chosen.f32)
-            time_size(s, CUMAT_F32, size);
-        if (s->chosen.f64)
-            time_size(s, CUMAT_F64, size);
+        for (precision kind = F32; kind <= F64; kind++) {
+            if (s->chosen.precisions[kind])
+                time_size(s, kind, size);
+        }
     }
 }

@@ -9,7 +9,8 @@ typedef struct {
     cumat_op op_a, op_b;
     int64_t m, n, k, batch;
     void *a, *b, *c;
-    void *const *table; /* On the device: every item's a, then every b, then every c. */
+    void *const *table;    /* On the device: every item's a, then every b, then every c. */
+    void *products, *ones; /* For a sum of the products, in a c of one item: room for them all, and a 1 for each. */
 } peer_gemm;
 
 static inline int lda_of(const peer_gemm *p)
@@ -21,6 +22,13 @@ static inline int ldb_of(const peer_gemm *p)
 {
     return (int)(p->op_b == CUMAT_TRANS ? p->k : p->n);
 }
+
+/* c = the sum of a packed batch. */
+typedef struct {
+    cumat_type type;
+    int64_t length, batch;
+    void *a, *ones, *c;
+} peer_sum;
 
 /* table[index[i]] += a[i], on packed rows. */
 typedef struct {
@@ -44,15 +52,19 @@ struct platform {
     /* Optional. */
     void (*open)(cumat_context *context);
     void (*close)(void);
+    void (*allow_tf32)(bool allowed);
 
     /* Empties the cache, then times one run, in microseconds. */
     double (*time_once)(task work);
 
-    /* Tasks on a peer_copy, a peer_gemm and a peer_update. NULL where the platform has none. */
+    /* Tasks on a peer_copy, a peer_gemm, a peer_sum and a peer_update. NULL where the platform has none. */
     void (*copy)(void *copy);
     void (*looped)(void *gemm);
     void (*strided)(void *gemm);
     void (*pointers)(void *gemm);
+    void (*looped_reduce)(void *gemm);
+    void (*strided_and_gemv)(void *gemm);
+    void (*gemv)(void *sum);
     void (*line_by_line)(void *update);
     void (*atomic)(void *update);
     void (*atomic_x4)(void *update);

@@ -66,6 +66,11 @@ void close_gpu()
     check(cudaEventDestroy(start));
 }
 
+void allow_tf32(bool allowed)
+{
+    check(cublasSetMathMode(blas, allowed ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH));
+}
+
 double time_once(task work)
 {
     constexpr unsigned threads = 512;
@@ -141,6 +146,43 @@ void pointers(void *argument)
     });
 }
 
+void looped_reduce(void *argument)
+{
+    with_gemm(argument, cublasSgemm, cublasDgemm, [](auto call, const auto &g) {
+        for (int i = 0; i < g.batch; i++)
+            check(call(blas, g.op_b, g.op_a, g.n, g.m, g.k, &g.one, g.b + i * g.b_step, g.ldb, g.a + i * g.a_step,
+                       g.lda, i == 0 ? &g.zero : &g.one, g.c, g.n));
+    });
+}
+
+template <class T, class Gemv>
+void times_ones(const peer_sum &p, Gemv call)
+{
+    const T one = 1;
+    const T zero = 0;
+    const int length = static_cast<int>(p.length);
+    check(call(blas, CUBLAS_OP_N, length, static_cast<int>(p.batch), &one, static_cast<const T *>(p.a), length,
+               static_cast<const T *>(p.ones), 1, &zero, static_cast<T *>(p.c), 1));
+}
+
+void gemv(void *argument)
+{
+    const auto &p = *static_cast<const peer_sum *>(argument);
+    if (p.type == CUMAT_F32)
+        times_ones<float>(p, cublasSgemv);
+    else
+        times_ones<double>(p, cublasDgemv);
+}
+
+void strided_and_gemv(void *argument)
+{
+    peer_gemm p = *static_cast<const peer_gemm *>(argument);
+    peer_sum sum = {p.type, p.m * p.n, p.batch, p.products, p.ones, p.c};
+    p.c = p.products;
+    strided(&p);
+    gemv(&sum);
+}
+
 template <class T, class Axpy>
 void add_each_line(const peer_update &p, Axpy axpy)
 {
@@ -200,10 +242,12 @@ void atomic_x4(void *argument)
 } // namespace
 
 const platform cuda_platform = {
-    true,      DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__),
-    open_gpu,  close_gpu,
-    time_once, copy,
-    looped,    strided,
-    pointers,  line_by_line,
-    atomic,    atomic_x4,
+    true,          DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__),
+    open_gpu,      close_gpu,
+    allow_tf32,    time_once,
+    copy,          looped,
+    strided,       pointers,
+    looped_reduce, strided_and_gemv,
+    gemv,          line_by_line,
+    atomic,        atomic_x4,
 };

@@ -65,6 +65,10 @@ static void print_table_row(const result *r)
     print_ratio(10, looped, r, 1, 1, 'x');
     print_ratio(8, best, r, 1, 2, 'x');
     print_ratio(9, r->floor, r, 100, 0, '%');
+    for (int i = 0; r->has_scratch && r->who[i]; i++) {
+        if (i == 0 || (r->scratch_bytes[i] > 0 && r->us[i] > 0))
+            printf("  %s %.1f MB", r->who[i], r->scratch_bytes[i] / 1e6);
+    }
     printf("\n");
 }
 
@@ -75,6 +79,10 @@ static void print_tsv_rows(const result *r)
     for (int i = 0; r->who[i]; i++) {
         if (r->us[i] > 0)
             printf("%s\t%s\t%s\t%.2f\n", r->op, r->shape, r->who[i], r->us[i]);
+    }
+    for (int i = 0; r->has_scratch && r->who[i]; i++) {
+        if (i == 0 || (r->scratch_bytes[i] > 0 && r->us[i] > 0))
+            printf("scratch-MB\t%s\t%s\t%.2f\n", r->shape, r->who[i], r->scratch_bytes[i] / 1e6);
     }
 }
 

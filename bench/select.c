@@ -94,7 +94,7 @@ static select_case select_case_new(const testbed *s, const char *op, cumat_type 
 
 static void report_and_free(const testbed *s, select_case *c, int64_t rows_moved)
 {
-    c->times.floor = floor_us(s, c->raw.type, (double)(rows_moved * c->raw.width * cumat_type_size(c->raw.type)), 0);
+    c->times.floor = floor_us(s, F32, (double)(rows_moved * c->raw.width * cumat_type_size(c->raw.type)), 0);
     report_result(s, &c->times);
     cumat_index_plan_destroy(c->plan);
     cumat_matrix_destroy(c->index);
@@ -207,10 +207,10 @@ static void for_each_size(const testbed *s, void (*time_size)(const testbed *, c
         select_size size = o->m > 0 ? (select_size){o->m, o->n, o->k, o->law} : sizes[i];
         if (o->m == 0 && !s->on->is_gpu && size.n > 16384)
             size = (select_size){size.n / 16, size.width, size.rows / 16, size.law};
-        if (o->f32)
-            time_size(s, CUMAT_F32, size);
-        if (o->f64)
-            time_size(s, CUMAT_F64, size);
+        for (precision kind = F32; kind <= F64; kind++) {
+            if (o->precisions[kind])
+                time_size(s, use_precision(s, kind), size);
+        }
     }
 }
 

@@ -80,12 +80,37 @@ __device__ inline void prefetch_to_l2(const void *address)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+template <class T>
+__device__ T *shared_memory()
+{
+    extern __shared__ __align__(128) unsigned char block_memory[];
+    return reinterpret_cast<T *>(block_memory);
+}
+
+// A kernel that is launched with `starts_early` gets its blocks placed once every block of the kernel before it has
+// allowed that, which saves about 1 us. It must wait before it touches memory.
+
+__device__ inline void let_next_kernel_start()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ inline void wait_for_last_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 struct Grid {
     int64_t blocks;
     dim3 threads;
     int shared_bytes = 0;
     int static_shared_bytes = 0; // At most, if the kernel has both kinds.
     unsigned layers = 1;         // gridDim.y
+    bool starts_early = false;
 };
 
 // Returns this launch's own error, which the <<<>>> syntax cannot.
@@ -104,6 +129,11 @@ cudaError_t launch(launch_site site, Grid grid, void (*kernel)(Parameters...), c
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = site.stream;
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    config.attrs = &early;
+    config.numAttrs = grid.starts_early && site.architecture >= 90;
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

@@ -14,15 +14,15 @@ typedef struct {
     cudaStream_t stream;
     int multiprocessors;
     int shared_bytes; /* The most that one block can ask for. */
-    int compute_capability;
+    int architecture; /* The compute capability that the running code was compiled for, which may be an older one. */
 } launch_site;
+
+cudaError_t find_architecture(int *out);
 
 cudaError_t launch_copy(launch_site site, span a, cumat_op op_a, span c);
 cudaError_t launch_fill(launch_site site, double value, span c);
 cudaError_t launch_scale(launch_site site, double alpha, span c);
-
-/* The widest access to global memory, in bytes. */
-enum { VECTOR_BYTES = 16 };
+cudaError_t launch_axpby(launch_site site, double alpha, span a, double beta, span c);
 
 enum { SMALL_GEMM_MAX_SIZE = 64 };
 
@@ -34,14 +34,6 @@ typedef struct {
     gemm_shape bound;                 /* No item's m, n or k is larger. */
     int a_access, b_access, c_access; /* An access_bytes() that holds for every item. */
 } gemm_table;
-
-/* The widest power of two, up to a vector, that divides the address and the length of every row. */
-static inline int access_bytes(span s)
-{
-    uintptr_t bits = (uintptr_t)(s.batch_stride | s.row_stride | s.cols) * (uintptr_t)cumat_type_size(s.type);
-    bits |= (uintptr_t)s.data | VECTOR_BYTES;
-    return (int)(bits & -bits);
-}
 
 /* m, n and k are at most SMALL_GEMM_MAX_SIZE, and one product fits in the card's shared memory. */
 bool small_gemm_fits(launch_site site, const gemm_form *form, const gemm_shape *shape);

@@ -25,7 +25,7 @@ __device__ void move_operand(char *shared, const Source &source, const Plan &pla
 template <class T, int TileRows, bool TransA, bool TransB, class Source>
 __global__ void __launch_bounds__(max_threads) small_gemm_kernel(const Plan plan, Source source, T alpha, T beta)
 {
-    extern __shared__ __align__(VECTOR_BYTES) char shared[];
+    char *shared = shared_memory<char>();
     const int64_t first = int64_t{blockIdx.x} * plan.items_per_block;
     const int items = static_cast<int>(min(plan.count - first, int64_t{plan.items_per_block}));
     source.open(shared, first, items);

@@ -4,7 +4,7 @@
 // only how wide each copy is, so the arithmetic that follows is the same for all layouts.
 #pragma once
 
-#include "common.cuh"
+#include "async_copy.cuh"
 
 // One operand's place in shared memory, and how a block's threads share its copies. Sizes are in bytes.
 //
@@ -81,12 +81,6 @@ __device__ inline Run down_rows(const Panel &panel, unsigned first, int rows, in
 {
     const int step = panel.rows_per_pass.value();
     return {rows - static_cast<int>(first), step, step * panel.pitch, step * row_stride};
-}
-
-template <class Piece>
-__device__ Piece &in_shared(unsigned address)
-{
-    return *static_cast<Piece *>(__cvta_shared_to_generic(address));
 }
 
 // From sm_80 on the copy bypasses the registers and does not wait, so all of a block's are in flight at once.

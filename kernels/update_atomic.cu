@@ -50,17 +50,15 @@ __device__ void atomic_update(Step<T> step, T *place, Pack<T, 1> a)
     atomic_step(step.keep, place, step.alpha * a.at[0]);
 }
 
-// Only for a `keep` of 1. The fallback serves a newer card that runs this file's PTX for an older one.
-__device__ void atomic_update(Step<float> step, float *place, Pack<float, 4> a)
+// Only for a `keep` of 1, and from sm_90 on.
+__device__ void atomic_update([[maybe_unused]] Step<float> step, [[maybe_unused]] float *place,
+                              [[maybe_unused]] Pack<float, 4> a)
 {
 #if __CUDA_ARCH__ >= 900
     const float alpha = step.alpha;
     asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(place), "f"(alpha * a.at[0]),
                  "f"(alpha * a.at[1]), "f"(alpha * a.at[2]), "f"(alpha * a.at[3])
                  : "memory");
-#else
-    for (int i = 0; i < 4; i++)
-        add_to(place + i, step.alpha * a.at[i]);
 #endif
 }
 
@@ -153,6 +151,6 @@ cudaError_t launch_update_atomic(launch_site site, const line_update *u, const w
 {
     if (u->c.type == CUMAT_F64)
         return launch_atomic<double, 1>(site, *u, *indices);
-    const bool vectors = site.compute_capability >= 90 && u->keep == 1 && is_wide(u->a) && is_wide(u->c);
+    const bool vectors = site.architecture >= 90 && u->keep == 1 && is_wide(u->a) && is_wide(u->c);
     return vectors ? launch_atomic<float, 4>(site, *u, *indices) : launch_atomic<float, 1>(site, *u, *indices);
 }

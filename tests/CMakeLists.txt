@@ -1,9 +1,9 @@
 pkg_check_modules(check REQUIRED check)
 
-set(suites context matrix transfer elementwise overlap gemm gemm_list select update index_plan)
-set(cuda_suites cuda_streams cuda_graphs cuda_memory)
+set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan)
+set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles)
 
-add_executable(cumat-tests main.c guarded.c index_oracle.c product_oracle.c support.c)
+add_executable(cumat-tests main.c guarded.c index_oracle.c product_oracle.c sum_oracle.c support.c)
 foreach(suite IN LISTS suites)
     target_sources(cumat-tests PRIVATE test_${suite}.c)
     add_test(NAME cpu.${suite} COMMAND cumat-tests cpu ${suite})
@@ -20,6 +20,9 @@ target_include_directories(cumat-tests SYSTEM PRIVATE ${check_INCLUDE_DIRS})
 target_link_libraries(cumat-tests PRIVATE
     cumat::cumat ${check_archive} $<$<BOOL:${subunit_archive}>:${subunit_archive}> m Threads::Threads)
 
+if(TARGET PkgConfig::openblas)
+    target_compile_definitions(cumat-tests PRIVATE CUMAT_WITH_CBLAS)
+endif()
 if(CUMAT_WITH_CUDA)
     list(TRANSFORM cuda_suites REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE cuda_sources)
     target_sources(cumat-tests PRIVATE ${cuda_sources})

@@ -21,6 +21,11 @@ for row in "select.+cumat-planned" "select.+cumat-atomic" "gather.+cumat"; do
 done
 expect "$output" "f32 n 700 width 8 rows 90 uniform"
 
+output=$("$bench" --op reduce,sum --shape 5x6x7 --batch 40 --type f32 --type tf32 --tsv)
+for row in "reduce.tf32 5x6x7 batch 40.cumat-list" "scratch-MB.f32 5x6x7 batch 40.cumat" "sum.f32 30 batch 40.cumat"; do
+    expect "$output" "^$row${tab}[0-9.]+$"
+done
+
 expect "$("$bench" --help)" '^usage: cumat-bench'
 refused 'op cannot be "%n"' "$bench" --op batched,%n
 refused 'MxNxK' "$bench" --shape 4x4

@@ -18,18 +18,3 @@ static inline cudaStream_t new_stream(void)
     CUDA_OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     return stream;
 }
-
-/* Makes the helpers of support.h use a new context, and returns the old one for restore_context(). */
-static inline cumat_context *use_fresh_context(void)
-{
-    cumat_context *usual = context;
-    OK(cumat_context_create(&context, device_name));
-    return usual;
-}
-
-static inline void restore_context(cumat_context *usual)
-{
-    destroy_kept();
-    cumat_context_destroy(context);
-    context = usual;
-}

@@ -19,6 +19,8 @@ static const struct {
     {"overlap", overlap_cases, false},
     {"gemm", gemm_cases, false},
     {"gemm_list", gemm_list_cases, false},
+    {"batch_sum", batch_sum_cases, false},
+    {"reduce", reduce_cases, false},
     {"select", select_cases, false},
     {"update", update_cases, false},
     {"index_plan", index_plan_cases, false},
@@ -26,6 +28,7 @@ static const struct {
     {"cuda_streams", cuda_streams_cases, true},
     {"cuda_graphs", cuda_graphs_cases, true},
     {"cuda_memory", cuda_memory_cases, true},
+    {"cuda_tiles", cuda_tiles_cases, true},
 #endif
 };
 

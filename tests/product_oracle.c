@@ -14,7 +14,7 @@ product_form random_form(cumat_type type)
     return form;
 }
 
-static guarded random_input(cumat_type type, cumat_op op, int64_t count, int64_t rows, int64_t cols)
+guarded random_input(cumat_type type, cumat_op op, int64_t count, int64_t rows, int64_t cols)
 {
     cumat_layout layout = op == CUMAT_TRANS ? random_layout(count, cols, rows) : random_layout(count, rows, cols);
     int64_t twist = random_between(0, 11);
@@ -86,7 +86,7 @@ void expect_product(product *p)
     }
 }
 
-static double fused(cumat_type type, double x, double y, double z)
+double fused(cumat_type type, double x, double y, double z)
 {
     return type == CUMAT_F32 ? fmaf((float)x, (float)y, (float)z) : fma(x, y, z);
 }

@@ -10,6 +10,8 @@ void elementwise_cases(Suite *suite);
 void overlap_cases(Suite *suite);
 void gemm_cases(Suite *suite);
 void gemm_list_cases(Suite *suite);
+void batch_sum_cases(Suite *suite);
+void reduce_cases(Suite *suite);
 void select_cases(Suite *suite);
 void update_cases(Suite *suite);
 void index_plan_cases(Suite *suite);
@@ -18,3 +20,6 @@ void index_plan_cases(Suite *suite);
 void cuda_streams_cases(Suite *suite);
 void cuda_graphs_cases(Suite *suite);
 void cuda_memory_cases(Suite *suite);
+
+/* This compares the GPU with the CPU. */
+void cuda_tiles_cases(Suite *suite);

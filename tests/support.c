@@ -21,6 +21,38 @@ bool on_gpu(void)
     return strcmp(device_name, "cpu") != 0;
 }
 
+bool has_vendor(void)
+{
+#ifdef CUMAT_WITH_CBLAS
+    return true;
+#else
+    return on_gpu();
+#endif
+}
+
+cumat_context *use_fresh_context(void)
+{
+    cumat_context *usual = context;
+    OK(cumat_context_create(&context, device_name));
+    return usual;
+}
+
+cumat_context *use_logging_context(void)
+{
+    setenv("CUMAT_LOG", "1", 1);
+    cumat_context *usual = use_fresh_context();
+    unsetenv("CUMAT_LOG");
+    OK(cumat_context_set_route(context, cumat_context_route(usual)));
+    return usual;
+}
+
+void restore_context(cumat_context *usual)
+{
+    destroy_kept();
+    cumat_context_destroy(context);
+    context = usual;
+}
+
 void expect_status(cumat_status got, cumat_status expected, const char *text, const char *call, const char *file,
                    int line)
 {
@@ -29,14 +61,14 @@ void expect_status(cumat_status got, cumat_status expected, const char *text, co
             text);
 }
 
-/* The vendor's library takes its workspace once, and keeps it. */
+/* The vendor's library takes its workspace and its ones once, and keeps them. */
 static void open_context(void)
 {
     OK(cumat_context_create(&context, device_name));
     own_stream = cumat_context_stream(context);
     OK(cumat_context_set_route(context, CUMAT_ROUTE_VENDOR));
-    cumat_matrix *a = zeros(CUMAT_F32, 1, 1, 1);
-    OK(cumat_gemm(1, a, CUMAT_NO_TRANS, a, CUMAT_NO_TRANS, 0, zeros(CUMAT_F32, 1, 1, 1)));
+    for (cumat_type type = CUMAT_F32; type <= CUMAT_F64; type++)
+        OK(cumat_batch_sum(1, zeros(type, 2, 1, 1), 0, zeros(type, 1, 1, 1)));
     destroy_kept();
 }
 
@@ -222,6 +254,13 @@ int64_t bytes_in_use(cumat_context *of)
     cumat_memory_usage usage;
     OK(cumat_context_memory(of, &usage));
     return usage.in_use;
+}
+
+int64_t scratch_bytes(cumat_context *of)
+{
+    cumat_memory_usage usage;
+    OK(cumat_context_memory(of, &usage));
+    return usage.peak - usage.in_use;
 }
 
 double load(cumat_type type, const void *array, int64_t index)

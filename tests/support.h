@@ -14,6 +14,15 @@ extern cumat_context *context;
 
 bool on_gpu(void);
 
+/* The device has cuBLAS or CBLAS. */
+bool has_vendor(void);
+
+/* These make the helpers use a new context, and return the old one for restore_context(). The second keeps the route,
+ * and has CUMAT_LOG set. */
+cumat_context *use_fresh_context(void);
+cumat_context *use_logging_context(void);
+void restore_context(cumat_context *usual);
+
 /* Assertions */
 
 #define OK(call) expect_status(call, CUMAT_OK, "", #call, __FILE__, __LINE__)
@@ -71,6 +80,9 @@ void expect_values(const cumat_matrix *matrix, const double *values);
 void expect_all(const cumat_matrix *matrix, double value);
 
 int64_t bytes_in_use(cumat_context *of);
+
+/* How far the peak is above that. */
+int64_t scratch_bytes(cumat_context *of);
 
 /* Host arrays of any storable type. */
 

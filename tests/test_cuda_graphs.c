@@ -102,6 +102,30 @@ START_TEST(a_graph_keeps_its_operands_tables_and_scratch)
 }
 END_TEST
 
+START_TEST(sums_over_a_batch_replay_with_new_values)
+{
+    cumat_context *usual = use_fresh_context();
+    cumat_type type = use_variant(_i);
+    cumat_matrix *a = zeros(type, 6000, 4, 4);
+    cumat_matrix *c = zeros(type, 1, 4, 4);
+    cumat_matrix *items[] = {view(a, 32, packed(1, 4, 4)), view(a, 0, packed(1, 4, 50))};
+    for (int captured = 0; captured < 2; captured++) {
+        if (captured)
+            begin_capture();
+        OK(cumat_batch_sum(1, a, 1, c));
+        OK(cumat_gemm_batch_reduce(1, a, N, a, CUMAT_TRANS, 1, c));
+        OK(cumat_gemm_batch_reduce_list(2, 1, items, N, items, CUMAT_TRANS, 1, c));
+    }
+    cudaGraphExec_t graph = end_capture();
+    memset(items, 0, sizeof items);
+    churn_memory();
+    OK(cumat_fill(2, a));
+    replay(graph, 2);
+    expect_all(c, 2 * (6000 * 2 + 6000 * 16 + 54 * 4));
+    restore_context(usual);
+}
+END_TEST
+
 START_TEST(indexed_calls_replay_with_new_indices_and_report_bad_ones)
 {
     cumat_context *usual = use_fresh_context();
@@ -195,6 +219,7 @@ void cuda_graphs_cases(Suite *suite)
     TCase *tcase = add_case(suite, "graphs", "");
     add_for_every_variant(tcase, captured_lists_replay_after_the_host_arrays_are_overwritten);
     add_for_every_variant(tcase, a_graph_keeps_its_operands_tables_and_scratch);
+    add_for_every_variant(tcase, sums_over_a_batch_replay_with_new_values);
     add_for_every_variant(tcase, indexed_calls_replay_with_new_indices_and_report_bad_ones);
     tcase_add_test(tcase, calls_that_would_wait_are_refused_and_the_capture_survives);
     tcase_add_test(tcase, a_context_can_join_a_capture_that_has_begun);

@@ -217,11 +217,9 @@ static int64_t scratch_for(int64_t length, int64_t width, int64_t rows)
     cumat_matrix *a = view(zeros(CUMAT_F32, 1, 1, width), 0, (cumat_layout){1, length, width, 0, 0});
     cumat_matrix *index = zeros(CUMAT_I32, 1, 1, length);
     cumat_matrix *c = zeros(CUMAT_F32, 1, rows, width);
-    cumat_memory_usage usage;
     OK(cumat_context_reset_peak(context));
     OK(cumat_update_select_rows(1, a, index, 1, c, CUMAT_ORDERED));
-    OK(cumat_context_memory(context, &usage));
-    return usage.peak - usage.in_use;
+    return scratch_bytes(context);
 }
 
 START_TEST(scratch_memory_follows_the_indices_alone)

@@ -8,6 +8,7 @@
 #include <cumat/elementwise.h>
 #include <cumat/gemm.h>
 #include <cumat/matrix.h>
+#include <cumat/reduce.h>
 #include <cumat/select.h>
 #include <cumat/status.h>
 #include <cumat/transfer.h>

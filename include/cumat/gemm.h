@@ -25,14 +25,14 @@ cumat_status cumat_gemm_strided_batched(double alpha, const cumat_matrix *a, cum
 cumat_status cumat_gemm_batched(int64_t count, double alpha, cumat_matrix *const *a, cumat_op op_a,
                                 cumat_matrix *const *b, cumat_op op_b, double beta, cumat_matrix *const *c);
 
-/** The operands of a cumat_gemm_batched call, checked once and with their table left on the device. */
+/** The operands of a call on lists, checked once and with their table left on the device. */
 typedef struct cumat_gemm_list cumat_gemm_list;
 
 /** The list keeps the operands' memory and context alive, so their handles may be destroyed. */
 cumat_status cumat_gemm_list_create(cumat_gemm_list **out, int64_t count, cumat_matrix *const *a, cumat_op op_a,
                                     cumat_matrix *const *b, cumat_op op_b, cumat_matrix *const *c);
 
-/** Does what cumat_gemm_batched would, on the operands' present values and with the context's present settings. */
+/** Does what that call would, on the operands' present values and with the context's present settings. */
 cumat_status cumat_gemm_list_run(double alpha, cumat_gemm_list *list, double beta);
 
 /** Safe from any thread, and while the list's work is queued. NULL does nothing. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/index.h"
-#include "core/product.h"
+#include "core/reduction.h"
 #include "core/storage.h"
 
 #include <cumat/context.h>
@@ -64,6 +64,7 @@ struct backend {
     cumat_status (*copy)(device *dev, span a, cumat_op op_a, span c);
     cumat_status (*fill)(device *dev, double value, span c);
     cumat_status (*scale)(device *dev, double alpha, span c);
+    cumat_status (*axpby)(device *dev, double alpha, span a, double beta, span c); /* `a` may be c itself. */
 
     cumat_status (*gemm)(device *dev, const gemm_batch *p);
 
@@ -72,6 +73,9 @@ struct backend {
     cumat_status (*plan_gemm_list)(device *dev, gemm_list *list);
     cumat_status (*run_gemm_list)(device *dev, const gemm_list *list);
     void (*drop_gemm_plan)(struct gemm_plan *plan);
+
+    cumat_status (*sum_matrices)(device *dev, const matrix_sum *s);
+    cumat_status (*sum_products)(device *dev, const gemm_sum *s);
 
     /* Here the table may have no lines, which makes every index but -1 bad. */
     cumat_status (*select)(device *dev, line_span a, const index_list *list, line_span c);

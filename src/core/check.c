@@ -94,6 +94,18 @@ cumat_status check_alike(const char *name, const cumat_matrix *matrix, const cha
     return CUMAT_OK;
 }
 
+cumat_status check_same_items(const cumat_matrix *a, const cumat_matrix *c)
+{
+    TRY(check_operand("a", a));
+    TRY(check_operand("c", c));
+    TRY(check_alike("a", a, "c", c));
+    TRY(check_floating("c", c));
+    if (a->layout.rows != c->layout.rows || a->layout.cols != c->layout.cols)
+        return fail(CUMAT_SHAPE_MISMATCH, "a is %" PRId64 "x%" PRId64 " but c is %" PRId64 "x%" PRId64, a->layout.rows,
+                    a->layout.cols, c->layout.rows, c->layout.cols);
+    return CUMAT_OK;
+}
+
 cumat_status check_serves(const char *name, span input, span c)
 {
     bool shared = input.count == 1 || (!is_empty(input) && input.batch_stride == 0);

@@ -33,6 +33,9 @@ cumat_status check_same_context(const char *name, const cumat_context *context, 
 cumat_status check_alike(const char *name, const cumat_matrix *matrix, const char *other_name,
                          const cumat_matrix *other);
 
+/* `a` and `c` are operands of one context and one floating type, and their items have one shape. */
+cumat_status check_same_items(const cumat_matrix *a, const cumat_matrix *c);
+
 /* The input has an item for each of c's, or one that serves them all. */
 cumat_status check_serves(const char *name, span input, span c);
 

@@ -26,7 +26,7 @@ void record_error(const char *format, ...)
     va_end(arguments);
 }
 
-void blame_item(int64_t item)
+void record_item(int64_t item)
 {
     char cause[sizeof message];
     snprintf(cause, sizeof cause, "%s", message + strlen(call) + strlen(": "));

@@ -32,5 +32,12 @@ const char *current_call(void);
 
 __attribute__((format(printf, 1, 2), cold)) void record_error(const char *format, ...);
 
-/* Says which item of a list the failure just recorded was about. */
-void blame_item(int64_t item);
+void record_item(int64_t item);
+
+/* Passes a status through. If it is a failure, the message then says which item of a list it was about. */
+static inline cumat_status blame_item(int64_t item, cumat_status status)
+{
+    if (status != CUMAT_OK)
+        record_item(item);
+    return status;
+}

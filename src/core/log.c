@@ -9,7 +9,7 @@
 
 static _Thread_local struct {
     const char *device; /* NULL unless a line is open. */
-    char operands[320], routes[96];
+    char operands[320], routes[160];
 } line;
 
 span_text describe(span s)
@@ -53,9 +53,16 @@ void log_operand(const char *format, ...)
     append(line.operands, sizeof line.operands, entry);
 }
 
-void log_route(const char *route)
+void log_route(const char *format, ...)
 {
-    if (line.device && !strstr(line.routes, route))
+    if (!line.device)
+        return;
+    char route[96];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(route, sizeof route, format, arguments);
+    va_end(arguments);
+    if (!strstr(line.routes, route))
         append(line.routes, sizeof line.routes, route);
 }
 

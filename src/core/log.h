@@ -17,6 +17,6 @@ void log_open(const char *device);
 __attribute__((format(printf, 1, 2))) void log_operand(const char *format, ...);
 
 /* Back ends name the path that they take. Costs next to nothing when no line is open. */
-void log_route(const char *route);
+__attribute__((format(printf, 1, 2))) void log_route(const char *format, ...);
 
 void log_close(void);

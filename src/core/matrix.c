@@ -22,7 +22,7 @@ cumat_status begin_operation(cumat_context *context, const cumat_matrix *const *
 cumat_status end_operation(cumat_context *context, cumat_status status)
 {
     if (status != CUMAT_OK)
-        log_route(cumat_status_name(status));
+        log_route("%s", cumat_status_name(status));
     log_close();
     return leave(context, status);
 }

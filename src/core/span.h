@@ -99,6 +99,23 @@ static inline span items_of(span s, int64_t first, int64_t count)
     return s;
 }
 
+/* The widest access to a GPU's memory, in bytes. */
+enum { VECTOR_BYTES = 16 };
+
+/* The widest power of two, up to a vector, that divides the address and the length of every row. */
+static inline int access_bytes(span s)
+{
+    uintptr_t bits = (uintptr_t)(s.batch_stride | s.row_stride | s.cols) * (uintptr_t)cumat_type_size(s.type);
+    bits |= (uintptr_t)s.data | VECTOR_BYTES;
+    return (int)(bits & -bits);
+}
+
+static inline bool is_same_view(span x, span y)
+{
+    return x.data == y.data && x.type == y.type && x.count == y.count && x.rows == y.rows && x.cols == y.cols &&
+           x.batch_stride == y.batch_stride && x.row_stride == y.row_stride;
+}
+
 static inline int64_t op_rows(span s, cumat_op op)
 {
     return op == CUMAT_TRANS ? s.cols : s.rows;

@@ -8,9 +8,18 @@ extern const backend cpu_backend;
 cumat_status cpu_copy(device *dev, span a, cumat_op op_a, span c);
 cumat_status cpu_fill(device *dev, double value, span c);
 cumat_status cpu_scale(device *dev, double alpha, span c);
+cumat_status cpu_axpby(device *dev, double alpha, span a, double beta, span c);
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p);
 cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list);
+bool prefers_cblas(const device *dev, cumat_type type, const gemm_shape *s);
+void multiply_item(const device *dev, const gemm_form *form, const gemm_item *item);
+
+/* Takes each element of c as an fma chain, and runs it on through the item's k steps. The scalars play no part. */
+void extend_chains(const gemm_form *form, const gemm_item *item);
+
+cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s);
+cumat_status cpu_sum_products(device *dev, const gemm_sum *s);
 
 bad_index *cpu_bad_index(device *dev);
 cumat_status cpu_select(device *dev, line_span a, const index_list *list, line_span c);

@@ -1,6 +1,7 @@
 #include "core/log.h"
 #include "core/scalar.h"
 #include "cpu/backend.h"
+#include "cpu/fma.h"
 
 #include <string.h>
 
@@ -82,4 +83,16 @@ cumat_status cpu_scale(device *dev, double alpha, span c)
     (void)dev;
     log_route("scale loop");
     return update_rows(rows_of[c.type].scale, alpha, c);
+}
+
+cumat_status cpu_axpby(device *dev, double alpha, span a, double beta, span c)
+{
+    (void)dev;
+    log_route("axpby loop");
+    for (int64_t item = 0; item < c.count; item++) {
+        for (int64_t row = 0; row < c.rows; row++)
+            (c.type == CUMAT_F32 ? f32_axpby_row : f64_axpby_row)(element_at(c, item, row, 0), alpha,
+                                                                  element_at(a, item, row, 0), beta, c.cols);
+    }
+    return CUMAT_OK;
 }

@@ -37,6 +37,13 @@ static void TYPED(scale_row)(void *row, double alpha, int64_t length)
     for (int64_t j = 0; j < length; j++)
         ((T *)row)[j] *= factor;
 }
+
+WITH_FMA static void TYPED(axpby_row)(void *row, double alpha, const void *from, double beta, int64_t length)
+{
+    T *c = row;
+    for (int64_t j = 0; j < length; j++)
+        c[j] = TYPED(blend)((T)alpha, ((const T *)from)[j], (T)beta, beta == 0 ? 0 : c[j]);
+}
 #endif
 
 #undef T

@@ -2,7 +2,7 @@
 #include "core/log.h"
 #include "core/scalar.h"
 #include "cpu/backend.h"
-#include "cpu/cblas_gemm.h"
+#include "cpu/blas.h"
 #include "cpu/fma.h"
 
 #include <string.h>
@@ -31,21 +31,28 @@ static steps steps_of(cumat_op op, int64_t row_stride)
 #define TAG f64
 #include "cpu/gemm.inc"
 
-static bool prefers_cblas(const device *dev, cumat_type type, const gemm_shape *s)
+bool prefers_cblas(const device *dev, cumat_type type, const gemm_shape *s)
 {
+    if (!has_cblas())
+        return false;
     if (dev->route == CUMAT_ROUTE_AUTO)
         return (double)s->m * (double)s->n * (double)s->k > (type == CUMAT_F32 ? MAX_LOOP_WORK_F32 : MAX_LOOP_WORK_F64);
     return dev->route == CUMAT_ROUTE_VENDOR;
 }
 
-static void multiply_item(const device *dev, const gemm_form *form, const gemm_item *item)
+void multiply_item(const device *dev, const gemm_form *form, const gemm_item *item)
 {
     if (prefers_cblas(dev, form->type, &item->shape) && try_cblas_gemm(form, item)) {
         log_route("CBLAS");
         return;
     }
     log_route("GEMM loop");
-    (form->type == CUMAT_F32 ? f32_gemm : f64_gemm)(form, item);
+    (form->type == CUMAT_F32 ? f32_gemm : f64_gemm)(form, item, false);
+}
+
+void extend_chains(const gemm_form *form, const gemm_item *item)
+{
+    (form->type == CUMAT_F32 ? f32_gemm : f64_gemm)(form, item, true);
 }
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p)

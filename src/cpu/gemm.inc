@@ -1,4 +1,4 @@
-/* The reference GEMM for type T: each element is one fma chain over ascending k, from +0.
+/* The reference GEMM for type T: each element is one fma chain over ascending k, from +0 or from c.
  *
  * The chains of a tile advance together, in registers, which lets the compiler vectorise across them without reordering
  * any. A tile that hangs over an edge repeats the last row or column, and those sums are dropped. */
@@ -18,7 +18,7 @@ static inline void TYPED(pack)(T panel[][TILE_COLS], const T *b, steps step, int
     }
 }
 
-WITH_FMA static void TYPED(gemm)(const gemm_form *form, const gemm_item *item)
+WITH_FMA static void TYPED(gemm)(const gemm_form *form, const gemm_item *item, bool extends_c)
 {
     const gemm_shape *s = &item->shape;
     const T alpha = (T)form->alpha;
@@ -34,7 +34,11 @@ WITH_FMA static void TYPED(gemm)(const gemm_form *form, const gemm_item *item)
             for (int i = 0; i < TILE_ROWS; i++)
                 a[i] = (const T *)item->a + min_i64(row + i, s->m - 1) * a_step.down;
 
+            const int64_t height = min_i64(TILE_ROWS, s->m - row);
+            T *const corner = (T *)item->c + row * s->ldc + col;
             T sums[TILE_ROWS][TILE_COLS] = {{0}};
+            for (int64_t i = 0; extends_c && i < height; i++)
+                memcpy(sums[i], corner + i * s->ldc, (size_t)width * sizeof(T));
             for (int64_t first = 0; first < s->k; first += PANEL_DEPTH) {
                 const int64_t depth = min_i64(PANEL_DEPTH, s->k - first);
                 if (row == 0 || s->k > PANEL_DEPTH) /* Otherwise the panel already holds these. */
@@ -49,10 +53,10 @@ WITH_FMA static void TYPED(gemm)(const gemm_form *form, const gemm_item *item)
                 }
             }
 
-            for (int64_t i = 0; i < min_i64(TILE_ROWS, s->m - row); i++) {
-                T *c = (T *)item->c + (row + i) * s->ldc + col;
+            for (int64_t i = 0; i < height; i++) {
+                T *c = corner + i * s->ldc;
                 for (int64_t j = 0; j < width; j++)
-                    c[j] = TYPED(blend)(alpha, sums[i][j], beta, beta == 0 ? 0 : c[j]);
+                    c[j] = extends_c ? sums[i][j] : TYPED(blend)(alpha, sums[i][j], beta, beta == 0 ? 0 : c[j]);
             }
         }
     }

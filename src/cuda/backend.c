@@ -47,6 +47,7 @@ static cumat_status set_up(gpu *g)
     info->processors = card.multiProcessorCount;
     info->compute_capability = 10 * card.major + card.minor;
     g->shared_bytes = (int)card.sharedMemPerBlockOptin;
+    TRY(CUDA(find_architecture(&g->architecture)));
 
     TRY(CUDA(cudaStreamCreateWithFlags(&g->own_stream, cudaStreamNonBlocking)));
     TRY(CUDA(cudaStreamCreateWithFlags(&g->side_stream, cudaStreamNonBlocking)));
@@ -130,10 +131,13 @@ const backend cuda_backend = {
     .copy = cuda_copy,
     .fill = cuda_fill,
     .scale = cuda_scale,
+    .axpby = cuda_axpby,
     .gemm = cuda_gemm,
     .plan_gemm_list = cuda_plan_gemm_list,
     .run_gemm_list = cuda_run_gemm_list,
     .drop_gemm_plan = cuda_drop_gemm_plan,
+    .sum_matrices = cuda_sum_matrices,
+    .sum_products = cuda_sum_products,
     .select = cuda_select,
     .update = cuda_update,
     .take_bad_index = cuda_take_bad_index,

@@ -21,6 +21,8 @@
     X(cublasSetStream_v2)                                                                                              \
     X(cublasSetWorkspace_v2)                                                                                           \
     X(cublasGetStatusString)                                                                                           \
+    X(cublasSgemv_v2_64)                                                                                               \
+    X(cublasDgemv_v2_64)                                                                                               \
     X(cublasGemmEx_64)                                                                                                 \
     X(cublasGemmStridedBatchedEx_64)                                                                                   \
     X(cublasGemmBatchedEx_64)
@@ -90,11 +92,34 @@ cumat_status open_blas(gpu *g)
     return CUMAT_OK;
 }
 
+/* A longer batch is added in parts. */
+enum { ONES = 1 << 18 };
+
+cumat_status open_blas_sums(gpu *g, cumat_type type)
+{
+    TRY(open_blas(g));
+    if (g->blas.ones[type])
+        return CUMAT_OK;
+    if (g->base.capturing)
+        return fail(CUMAT_UNSUPPORTED,
+                    "GEMV's ones cannot be made during a graph capture: make the call once before it");
+    storage *ones = NULL;
+    TRY(storage_allocate(&ones, &g->base, ONES * cumat_type_size(type), false));
+    cumat_status status = CUDA(launch_fill(site_of(g), 1, make_span(ones->data, type, packed_layout(1, 1, ONES))));
+    if (status == CUMAT_OK)
+        g->blas.ones[type] = ones;
+    else
+        storage_release(ones);
+    return status;
+}
+
 void close_blas(gpu *g)
 {
     if (g->blas.handle)
         library.cublasDestroy_v2(g->blas.handle);
     storage_release(g->blas.workspace);
+    storage_release(g->blas.ones[CUMAT_F32]);
+    storage_release(g->blas.ones[CUMAT_F64]);
 }
 
 /* Rows may not overlap, and before CUDA 13.2 some kernels go wrong on a row stride of 2^31 bytes or more. */
@@ -163,4 +188,22 @@ cumat_status blas_gemm_table(gpu *g, const gemm_form *form, const gemm_table *ta
     return BLAS(cublasGemmBatchedEx_64, g->blas.handle, f.op_b, f.op_a, s->n, s->m, s->k, &f.alpha,
                 (const void *const *)table->b, f.type, s->ldb, (const void *const *)table->a, f.type, s->lda, &f.beta,
                 table->c, f.type, s->ldc, table->count, f.compute, CUBLAS_GEMM_DEFAULT);
+}
+
+cumat_status blas_sum(gpu *g, const matrix_sum *s)
+{
+    log_route("cuBLAS GEMV");
+    span items = flattened(s->a);
+    const void *ones = g->blas.ones[items.type]->data;
+    for (int64_t first = 0; first < items.rows; first += ONES) {
+        blas_form f =
+            translate(&(gemm_form){.type = items.type, .alpha = s->alpha, .beta = first == 0 ? s->beta : 1}, false);
+        int64_t count = min_i64(ONES, items.rows - first);
+        const void *part = element_at(items, 0, first, 0);
+        TRY(items.type == CUMAT_F32 ? BLAS(cublasSgemv_v2_64, g->blas.handle, CUBLAS_OP_N, items.cols, count,
+                                           &f.alpha.f32, part, items.row_stride, ones, 1, &f.beta.f32, s->c.data, 1)
+                                    : BLAS(cublasDgemv_v2_64, g->blas.handle, CUBLAS_OP_N, items.cols, count,
+                                           &f.alpha.f64, part, items.row_stride, ones, 1, &f.beta.f64, s->c.data, 1));
+    }
+    return CUMAT_OK;
 }

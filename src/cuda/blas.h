@@ -7,6 +7,9 @@
 cumat_status open_blas(gpu *g);
 void close_blas(gpu *g);
 
+/* The same, and the vector of ones that blas_sum needs. */
+cumat_status open_blas_sums(gpu *g, cumat_type type);
+
 /* Whether cuBLAS can be given the matrix as it lies. */
 bool blas_can_address(span s);
 
@@ -14,3 +17,6 @@ cumat_status blas_gemm(gpu *g, const gemm_batch *p);
 
 /* Every item has the shape table->bound. */
 cumat_status blas_gemm_table(gpu *g, const gemm_form *form, const gemm_table *table);
+
+/* By GEMV. The items and c are flat, and cuBLAS can address the items as the rows of one matrix. */
+cumat_status blas_sum(gpu *g, const matrix_sum *s);

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "index_launchers.h"
 #include "launchers.h"
+#include "reduce_launchers.h"
 
 enum { STAGING_SEGMENTS = 8, STAGING_SEGMENT_BYTES = 1 << 20 };
 
@@ -19,6 +20,7 @@ typedef struct {
 typedef struct {
     struct cublasContext *handle;
     storage *workspace;
+    storage *ones[2];    /* By floating type, once a sum has needed them. */
     bool follows_stream; /* The handle has the context's current stream. */
 } blas_state;
 
@@ -26,7 +28,7 @@ typedef struct {
     device base;
     int ordinal;
     struct CUctx_st *primary_context; /* NULL until the first borrow_thread(). */
-    int shared_bytes;
+    int shared_bytes, architecture;
 
     cudaStream_t own_stream;
     cudaStream_t side_stream; /* Never captured: for what must really happen during a capture. */
@@ -57,7 +59,7 @@ static inline gpu *gpu_of(device *dev)
 
 static inline launch_site site_of(const gpu *g)
 {
-    return (launch_site){g->base.stream, g->base.info.processors, g->shared_bytes, g->base.info.compute_capability};
+    return (launch_site){g->base.stream, g->base.info.processors, g->shared_bytes, g->architecture};
 }
 
 /* The status for a CUDA call's result. A failure's message names the function. */
@@ -92,6 +94,7 @@ cumat_status cuda_fetch(device *dev, void *to, device *source, const void *from,
 cumat_status cuda_copy(device *dev, span a, cumat_op op_a, span c);
 cumat_status cuda_fill(device *dev, double value, span c);
 cumat_status cuda_scale(device *dev, double alpha, span c);
+cumat_status cuda_axpby(device *dev, double alpha, span a, double beta, span c);
 
 /* gemm.c */
 typedef enum { GEMM_STRIDED, GEMM_UNIFORM_LIST, GEMM_MIXED_LIST } gemm_source;
@@ -105,6 +108,10 @@ cumat_status cuda_gemm(device *dev, const gemm_batch *p);
 cumat_status cuda_plan_gemm_list(device *dev, gemm_list *list);
 cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list);
 void cuda_drop_gemm_plan(struct gemm_plan *plan);
+
+/* reduce.c */
+cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s);
+cumat_status cuda_sum_products(device *dev, const gemm_sum *s);
 
 /* bad_index.c */
 cumat_status watch_indices(gpu *g, const index_list *list, watched_indices *out);

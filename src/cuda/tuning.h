@@ -41,6 +41,25 @@ enum { SMALL_GEMM_LONE_ITEM_THREADS = 128 };
 #define SMALL_GEMM_COST_BYTE_PER_THREAD 1.6e-4F /* For each byte: few threads copy slowly... */
 #define SMALL_GEMM_COST_THREAD 4.0e-4F          /* ...but large blocks overlap one another less. */
 
+/* ---- Sums over a batch. Those that affect the bits are in core/sum_order.c. ---- */
+
+enum {
+    /* A short sum waits for latency, so narrow blocks do no harm and spread it over more multiprocessors: 256 items of
+     * 500 take 4.5 us in blocks 2 vectors wide and 5.0 with 8. A long one needs whole DRAM bursts: 65536 items of 1000
+     * take 96 us with 32 and 103 with 8. */
+    SUM_SHORT_ELEMENTS = 1 << 23,
+
+    REDUCE_GROUP_AT_LEAST = 4,
+    REDUCE_JOINED_FROM_SIDE = 128,
+    REDUCE_JOINED_UP_TO_K = 256,
+    REDUCE_F64_GROUPS_FROM_SIDE = 48,
+    REDUCE_F64_GROUPS_FROM_K = 64,
+    REDUCE_F64_TERMS_FROM_WORK = 1 << 27,
+    REDUCE_TERMS_FROM_SIDE = 512,
+    REDUCE_F32_TERMS_FROM_WORK = 2000000000,
+    REDUCE_TF32_TERMS_FROM_WORK = 1 << 30,
+};
+
 /* ---- Updates of selected lines ---- */
 
 enum {

@@ -32,20 +32,20 @@ cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_mat
     return check_product_shapes(span_of(a), op_a, span_of(b), op_b, span_of(c));
 }
 
-static cumat_status check_single(const char *name, const cumat_matrix *matrix)
+cumat_status check_single(const char *name, const cumat_matrix *matrix, const char *batched_call)
 {
     if (matrix->layout.count != 1)
-        return fail(CUMAT_SHAPE_MISMATCH,
-                    "%s has count %" PRId64 ", not 1: for a batch, use cumat_gemm_strided_batched", name,
-                    matrix->layout.count);
+        return fail(CUMAT_SHAPE_MISMATCH, "%s has count %" PRId64 ", not 1: for a batch, use %s", name,
+                    matrix->layout.count, batched_call);
     return CUMAT_OK;
 }
 
 cumat_status check_single_product(const cumat_matrix *a, const cumat_matrix *b, const cumat_matrix *c)
 {
-    TRY(check_single("a", a));
-    TRY(check_single("b", b));
-    return check_single("c", c);
+    const char *batched_call = "cumat_gemm_strided_batched";
+    TRY(check_single("a", a, batched_call));
+    TRY(check_single("b", b, batched_call));
+    return check_single("c", c, batched_call);
 }
 
 static cumat_status check_batch(const gemm_batch *p)
@@ -64,8 +64,7 @@ static cumat_status check_batch(const gemm_batch *p)
 
 gemm_form form_of(cumat_type type, double alpha, cumat_op op_a, cumat_op op_b, double beta)
 {
-    /* Adding +0 turns a beta of -0 into +0, which then cannot reach the sign of a zero result. */
-    return (gemm_form){type, op_a, op_b, rounded_to(type, alpha), rounded_to(type, beta) + 0.0};
+    return (gemm_form){type, op_a, op_b, rounded_to(type, alpha), rounded_beta(type, beta)};
 }
 
 cumat_status multiply(device *dev, const gemm_batch *p)

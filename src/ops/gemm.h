@@ -7,6 +7,9 @@
 cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,
                            const cumat_matrix *c);
 
+/* The operand has count 1. If not, the message names the call that takes a batch. */
+cumat_status check_single(const char *name, const cumat_matrix *matrix, const char *batched_call);
+
 /* Each operand has count 1. */
 cumat_status check_single_product(const cumat_matrix *a, const cumat_matrix *b, const cumat_matrix *c);
 

@@ -5,8 +5,7 @@
 #include "core/log.h"
 #include "core/overlap.h"
 #include "ops/gemm.h"
-
-#include <cumat/gemm.h>
+#include "ops/prepared_list.h"
 
 #include <stdlib.h>
 
@@ -19,11 +18,8 @@ typedef struct {
     cumat_op op_a, op_b;
 } request;
 
-struct cumat_gemm_list {
-    cumat_context *context; /* NULL for a list of no items. */
-    int64_t count;
-    storage **memories;
-    int64_t memory_count;
+typedef struct {
+    cumat_gemm_list base;
 
     bool evenly_spaced;
     gemm_batch batch; /* If evenly spaced. */
@@ -31,7 +27,7 @@ struct cumat_gemm_list {
     /* If not. Items with k = 0 follow the products in their array, and those with an empty output are left out. */
     gemm_list products;
     int64_t empty_sums;
-};
+} product_list;
 
 static cumat_status check_item(const request *r, int64_t i)
 {
@@ -46,22 +42,11 @@ static cumat_status check_item(const request *r, int64_t i)
 
 static cumat_status check_items(const request *r)
 {
-    if (r->count < 0)
-        return fail(CUMAT_INVALID_ARGUMENT, "count is %" PRId64 ", which is negative", r->count);
-    TRY(check_op("op_a", r->op_a));
-    TRY(check_op("op_b", r->op_b));
-    if (r->count == 0)
-        return CUMAT_OK;
-    TRY(check_not_null("a", r->lists[A]));
-    TRY(check_not_null("b", r->lists[B]));
-    TRY(check_not_null("c", r->lists[C]));
-    for (int64_t i = 0; i < r->count; i++) {
-        cumat_status status = check_item(r, i);
-        if (status != CUMAT_OK) {
-            blame_item(i);
-            return status;
-        }
-    }
+    TRY(check_list(r->count, r->lists[A], r->op_a, r->lists[B], r->op_b));
+    if (r->count > 0)
+        TRY(check_not_null("c", r->lists[C]));
+    for (int64_t i = 0; i < r->count; i++)
+        TRY(blame_item(i, check_item(r, i)));
     return CUMAT_OK;
 }
 
@@ -83,30 +68,6 @@ static cumat_status check_lists_disjoint(const request *r)
     return status;
 }
 
-/* Describes the matrices as one batch, if they are one. Views of different storages never count: their spacing is the
- * allocator's, and a route that depended on it could change from run to run. */
-static bool gather_batch(span *out, cumat_matrix *const *matrices, int64_t count)
-{
-    span first = span_of(matrices[0]);
-    if (is_empty(first))
-        return false;
-    int64_t step = 0;
-    for (int64_t i = 1; i < count; i++) {
-        span s = span_of(matrices[i]);
-        if (matrices[i]->memory != matrices[0]->memory || s.rows != first.rows || s.cols != first.cols ||
-            s.row_stride != first.row_stride)
-            return false;
-        int64_t gap = (char *)s.data - (char *)matrices[i - 1]->data;
-        if (gap < 0 || (i > 1 && gap != step))
-            return false;
-        step = gap;
-    }
-    *out = first;
-    out->count = count;
-    out->batch_stride = step / cumat_type_size(first.type);
-    return true;
-}
-
 /* A batch that may overlap is left to the exact test, which can also name the items. */
 static bool gather_batches(gemm_batch *p, const request *r)
 {
@@ -115,7 +76,7 @@ static bool gather_batches(gemm_batch *p, const request *r)
            !may_overlap(p->b, p->c);
 }
 
-static cumat_status gather_items(cumat_gemm_list *list, const request *r)
+static cumat_status gather_items(product_list *list, const request *r)
 {
     gemm_item *items = reallocarray(NULL, (size_t)r->count, sizeof *items);
     if (!items)
@@ -138,61 +99,22 @@ static cumat_status gather_items(cumat_gemm_list *list, const request *r)
     return CUMAT_OK;
 }
 
-static cumat_status retain_memories(cumat_gemm_list *list, const request *r)
+static void log_items(const product_list *list)
 {
-    int64_t count = list->evenly_spaced ? 1 : r->count;
-    list->memories = reallocarray(NULL, (size_t)count, OPERANDS * sizeof(storage *));
-    if (!list->memories)
-        return out_of_host_memory();
-    for (int operand = A; operand < OPERANDS; operand++) {
-        for (int64_t i = 0; i < count; i++) {
-            storage *memory = r->lists[operand][i]->memory;
-            if (i == 0 || memory != r->lists[operand][i - 1]->memory)
-                list->memories[list->memory_count++] = storage_retain(memory);
-        }
+    if (list->evenly_spaced) {
+        log_operand("evenly spaced: %s, %s, %s", describe(list->batch.a).text, describe(list->batch.b).text,
+                    describe(list->batch.c).text);
+    } else if (list->products.count > 0) {
+        gemm_batch p = batch_of_one(list->products.form, list->products.items);
+        log_operand("such as %s, %s, %s", describe(p.a).text, describe(p.b).text, describe(p.c).text);
     }
-    return CUMAT_OK;
 }
 
-/* Fills a zeroed list. The caller clears it, whatever the outcome. */
-static cumat_status prepare(cumat_gemm_list *list, const request *r)
+static cumat_status run(device *dev, cumat_gemm_list *base, gemm_form form)
 {
-    TRY(check_items(r));
-    if (r->count == 0)
-        return CUMAT_OK;
-    const cumat_matrix *first = r->lists[C][0];
-    list->context = context_retain(first->context);
-    list->count = r->count;
-    list->products.form = (gemm_form){.type = first->type, .op_a = r->op_a, .op_b = r->op_b};
-    list->evenly_spaced = gather_batches(&list->batch, r);
-    TRY(retain_memories(list, r));
-    if (list->evenly_spaced)
-        return CUMAT_OK;
-
-    TRY(check_lists_disjoint(r));
-    TRY(gather_items(list, r));
-    if (list->products.count == 0)
-        return CUMAT_OK;
-    device *dev = device_of(first);
-    TRY(enter(list->context));
-    return leave(list->context, dev->backend->plan_gemm_list(dev, &list->products));
-}
-
-static void clear(cumat_gemm_list *list)
-{
-    if (list->products.plan)
-        list->context->dev->backend->drop_gemm_plan(list->products.plan);
-    free(list->products.items);
-    for (int64_t i = 0; i < list->memory_count; i++)
-        storage_release(list->memories[i]);
-    free(list->memories);
-    cumat_context_destroy(list->context);
-}
-
-static cumat_status multiply_list(device *dev, cumat_gemm_list *list, gemm_form form)
-{
-    for (int64_t i = 0; dev->capturing && i < list->memory_count; i++)
-        storage_use(list->memories[i]);
+    product_list *list = (product_list *)base;
+    if (base->context->logging)
+        log_items(list);
     if (list->evenly_spaced) {
         list->batch.form = form;
         return multiply(dev, &list->batch);
@@ -211,41 +133,46 @@ static cumat_status multiply_list(device *dev, cumat_gemm_list *list, gemm_form 
     return CUMAT_OK;
 }
 
-static void log_list(const cumat_gemm_list *list)
+static void clear(cumat_gemm_list *base)
 {
-    log_operand("%" PRId64 " items", list->count);
-    if (list->evenly_spaced) {
-        log_operand("evenly spaced: %s, %s, %s", describe(list->batch.a).text, describe(list->batch.b).text,
-                    describe(list->batch.c).text);
-    } else if (list->products.count > 0) {
-        gemm_batch p = batch_of_one(list->products.form, list->products.items);
-        log_operand("such as %s, %s, %s", describe(p.a).text, describe(p.b).text, describe(p.c).text);
-    }
+    product_list *list = (product_list *)base;
+    if (list->products.plan)
+        base->context->dev->backend->drop_gemm_plan(list->products.plan);
+    free(list->products.items);
 }
 
-static cumat_status run(double alpha, cumat_gemm_list *list, double beta)
+static cumat_status prepare(product_list *list, const request *r)
 {
-    cumat_context *context = list->context;
-    if (!context)
+    cumat_gemm_list *base = &list->base;
+    *list = (product_list){.base = {.run = run, .clear = clear}};
+    TRY(check_items(r));
+    if (r->count == 0)
         return CUMAT_OK;
-    gemm_form form = list->products.form;
-    form = form_of(form.type, alpha, form.op_a, form.op_b, beta);
-    TRY(BEGIN_OPERATION(context, NULL));
-    if (context->logging)
-        log_list(list);
-    return end_operation(context, multiply_list(context->dev, list, form));
+    const cumat_matrix *first = r->lists[C][0];
+    base->context = context_retain(first->context);
+    base->count = r->count;
+    base->form = list->products.form = (gemm_form){.type = first->type, .op_a = r->op_a, .op_b = r->op_b};
+    list->evenly_spaced = gather_batches(&list->batch, r);
+    for (int operand = A; operand < OPERANDS; operand++)
+        TRY(retain_memories(base, r->lists[operand], list->evenly_spaced ? 1 : r->count));
+    if (list->evenly_spaced)
+        return CUMAT_OK;
+
+    TRY(check_lists_disjoint(r));
+    TRY(gather_items(list, r));
+    if (list->products.count == 0)
+        return CUMAT_OK;
+    device *dev = device_of(first);
+    TRY(enter(base->context));
+    return leave(base->context, dev->backend->plan_gemm_list(dev, &list->products));
 }
 
 cumat_status cumat_gemm_batched(int64_t count, double alpha, cumat_matrix *const *a, cumat_op op_a,
                                 cumat_matrix *const *b, cumat_op op_b, double beta, cumat_matrix *const *c)
 {
     begin_call(__func__);
-    cumat_gemm_list list = {0};
-    cumat_status status = prepare(&list, &(request){count, {a, b, c}, op_a, op_b});
-    if (status == CUMAT_OK)
-        status = run(alpha, &list, beta);
-    clear(&list);
-    return status;
+    product_list list;
+    return run_list_once(alpha, &list.base, beta, prepare(&list, &(request){count, {a, b, c}, op_a, op_b}));
 }
 
 cumat_status cumat_gemm_list_create(cumat_gemm_list **out, int64_t count, cumat_matrix *const *a, cumat_op op_a,
@@ -253,28 +180,8 @@ cumat_status cumat_gemm_list_create(cumat_gemm_list **out, int64_t count, cumat_
 {
     begin_call(__func__);
     TRY(check_not_null("out", out));
-    cumat_gemm_list *list = calloc(1, sizeof *list);
+    product_list *list = malloc(sizeof *list);
     if (!list)
         return out_of_host_memory();
-    cumat_status status = prepare(list, &(request){count, {a, b, c}, op_a, op_b});
-    if (status == CUMAT_OK)
-        *out = list;
-    else
-        cumat_gemm_list_destroy(list);
-    return status;
-}
-
-cumat_status cumat_gemm_list_run(double alpha, cumat_gemm_list *list, double beta)
-{
-    begin_call(__func__);
-    TRY(check_not_null("list", list));
-    return run(alpha, list, beta);
-}
-
-void cumat_gemm_list_destroy(cumat_gemm_list *list)
-{
-    if (!list)
-        return;
-    clear(list);
-    free(list);
+    return keep_list(out, &list->base, prepare(list, &(request){count, {a, b, c}, op_a, op_b}));
 }

@@ -115,12 +115,6 @@ done:
     return status;
 }
 
-static bool is_same_view(span x, span y)
-{
-    return x.data == y.data && x.type == y.type && x.count == y.count && x.rows == y.rows && x.cols == y.cols &&
-           x.batch_stride == y.batch_stride && x.row_stride == y.row_stride;
-}
-
 static cumat_status check_host_buffer(const cumat_matrix *matrix, const void *host, int64_t bytes)
 {
     span s = span_of(matrix);

@@ -1,0 +1,52 @@
+/* The order in which the library's own code adds up a batch. It follows from the type and the sizes alone, and both
+ * back ends keep to it, so they agree bit for bit. It is chosen to fill an H100. Compiled as C and as CUDA. */
+#pragma once
+
+#include "core/reduction.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A sum of matrices deals item i to lane i % lanes. Each lane adds its items in order from +0, and then neighbouring
+ * lanes are added in pairs, and those sums in pairs, until one is left. The number of lanes is a power of two. */
+int64_t lanes_of_sum(int64_t count, int64_t item_elements);
+
+typedef enum { F32_FMA, F64_FMA, F32_TENSOR } arithmetic;
+
+/* The tiles of c that one block of a GPU can take: rows, columns, the blocks that fit a multiprocessor, and the
+ * multiply-adds that it then does in a nanosecond. */
+#define F32_FMA_TILES(X)                                                                                               \
+    X(16, 16, 12, 65)                                                                                                  \
+    X(32, 32, 8, 130)                                                                                                  \
+    X(64, 64, 6, 160) X(32, 128, 6, 150) X(128, 32, 6, 150) X(64, 128, 4, 165) X(128, 64, 4, 165) X(64, 160, 3, 168)   \
+        X(160, 64, 3, 168) X(64, 192, 3, 172) X(192, 64, 3, 172) X(96, 128, 3, 180) X(128, 96, 3, 180)
+#define F64_FMA_TILES(X) X(16, 16, 12, 32) X(32, 32, 8, 65) X(64, 64, 3, 100)
+#define F32_TENSOR_TILES(X) X(32, 32, 8, 260) X(64, 64, 4, 450) X(128, 96, 3, 620) X(128, 128, 2, 660)
+
+/* A sum of products is cut along its depth into chunks. Each element of a chunk's product is one ascending fma chain
+ * from +0, which runs on from term to term. The chunks' products are then a sum of matrices, as above. */
+typedef struct {
+    arithmetic kind;
+    int tile_rows, tile_cols; /* These do not affect the bits. */
+    int64_t chunk_depth, chunks;
+} tiling;
+
+tiling tiling_of(arithmetic kind, int64_t m, int64_t n, int64_t depth);
+
+static inline arithmetic fma_in(cumat_type type)
+{
+    return type == CUMAT_F32 ? F32_FMA : F64_FMA;
+}
+
+/* What is left to do once the chunks' products are packed at `partials`. */
+static inline matrix_sum sum_of_chunks(const gemm_sum *s, const tiling *t, void *partials)
+{
+    matrix_sum sum = {s->form.alpha, s->form.beta,
+                      make_span(partials, s->c.type, packed_layout(t->chunks, s->c.rows, s->c.cols)), s->c};
+    return sum;
+}
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,145 @@
+/* Sums over a batch on the GPU: the choice of route, and scratch memory. */
+#include "core/log.h"
+#include "cuda/blas.h"
+#include "cuda/tuning.h"
+
+/* The vendor's route keeps this much for products, so that with cuBLAS's workspace and the ones it stays under 64 MB.
+ */
+enum { MAX_PRODUCT_BYTES = 26000000 };
+
+/* GEMV takes the items as the rows of one matrix, and c as a vector. */
+static bool suits_gemv(const matrix_sum *s)
+{
+    return is_flat(s->a) && is_flat(s->c) && blas_can_address(flattened(s->a));
+}
+
+static cumat_status run_sum_kernel(gpu *g, const matrix_sum *s, void *scratch, bool after_tiles)
+{
+    log_route("sum kernel");
+    return CUDA(launch_batch_sum(site_of(g), s, scratch, after_tiles));
+}
+
+cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s)
+{
+    gpu *g = gpu_of(dev);
+    if (dev->route == CUMAT_ROUTE_VENDOR && suits_gemv(s)) {
+        TRY(open_blas_sums(g, s->c.type));
+        return blas_sum(g, s);
+    }
+    storage *scratch = NULL;
+    TRY(storage_allocate(&scratch, dev, batch_sum_scratch_bytes(s), false));
+    cumat_status status = run_sum_kernel(g, s, scratch->data, false);
+    storage_release(scratch);
+    return status;
+}
+
+static bool may_use_tf32(const gpu *g, const gemm_sum *s)
+{
+    return s->c.type == CUMAT_F32 && g->base.math == CUMAT_MATH_TF32 && has_tf32(site_of(g));
+}
+
+static cumat_status fused_sum(gpu *g, const gemm_sum *s)
+{
+    tiling t = tiling_of(may_use_tf32(g, s) ? F32_TENSOR : fma_in(s->c.type), s->c.rows, s->c.cols, s->depth);
+    log_route("fused %skernel with %dx%d tiles and %" PRId64 " chunks of %" PRId64, t.kind == F32_TENSOR ? "TF32 " : "",
+              t.tile_rows, t.tile_cols, t.chunks, t.chunk_depth);
+    if (t.chunks == 1)
+        return CUDA(launch_tiled_gemm(site_of(g), s, &t, NULL));
+
+    matrix_sum rest = sum_of_chunks(s, &t, NULL);
+    int64_t partial_bytes = ceil_div(packed_bytes(rest.a), VECTOR_BYTES) * VECTOR_BYTES;
+    storage *scratch = NULL;
+    TRY(storage_allocate(&scratch, &g->base, partial_bytes + batch_sum_scratch_bytes(&rest), false));
+    rest.a.data = scratch->data;
+    cumat_status status = CUDA(launch_tiled_gemm(site_of(g), s, &t, scratch->data));
+    if (status == CUMAT_OK)
+        status = run_sum_kernel(g, &rest, (char *)scratch->data + partial_bytes, true);
+    storage_release(scratch);
+    return status;
+}
+
+static cumat_status vendor_term_by_term(gpu *g, const gemm_sum *s)
+{
+    TRY(open_blas(g));
+    for (int64_t i = 0; i < s->count; i++) {
+        gemm_item term = term_of(s, i);
+        gemm_batch p = batch_of_one(form_of_term(s, i), &term);
+        TRY(blas_gemm(g, &p));
+    }
+    return CUMAT_OK;
+}
+
+/* Multiplies as many terms as `products` has items, adds them to `total`, and goes on with the next. */
+static cumat_status add_groups(gpu *g, const gemm_sum *s, span products, span total, double beta)
+{
+    gemm_form plain = {s->form.type, s->form.op_a, s->form.op_b, 1, 0};
+    for (int64_t first = 0; first < s->count; first += products.count, beta = 1) {
+        int64_t count = min_i64(products.count, s->count - first);
+        gemm_batch p = {plain, items_of(s->a, first, count), items_of(s->b, first, count),
+                        items_of(products, 0, count)};
+        TRY(blas_gemm(g, &p));
+        TRY(blas_sum(g, &(matrix_sum){s->form.alpha, beta, p.c, total}));
+    }
+    return CUMAT_OK;
+}
+
+/* GEMV cannot write a c with gaps, so then a last item of the scratch memory stands in for it. */
+static cumat_status vendor_by_groups(gpu *g, const gemm_sum *s, int64_t group)
+{
+    TRY(open_blas_sums(g, s->c.type));
+    bool direct = is_flat(s->c);
+    storage *scratch = NULL;
+    TRY(storage_allocate(&scratch, &g->base, (group + !direct) * packed_bytes(s->c), false));
+    span products = make_span(scratch->data, s->c.type, packed_layout(group, s->c.rows, s->c.cols));
+    span total = direct ? s->c : packed_like(s->c, element_at(products, group, 0, 0));
+    cumat_status status = add_groups(g, s, products, total, direct ? s->form.beta : 0);
+    if (status == CUMAT_OK && !direct)
+        status = cuda_axpby(&g->base, 1, total, s->form.beta, s->c);
+    storage_release(scratch);
+    return status;
+}
+
+static int64_t group_size(const gemm_sum *s)
+{
+    int64_t most = s->terms ? 1 : MAX_PRODUCT_BYTES / packed_bytes(s->c) - !is_flat(s->c);
+    return most < REDUCE_GROUP_AT_LEAST ? 1 : ceil_div(s->count, ceil_div(s->count, most));
+}
+
+/* Sliding windows, for one, are beyond it. Packing them would take memory that grows with k. */
+static bool vendor_can_address(const gemm_sum *s)
+{
+    for (int64_t i = 0; i < (s->terms ? s->count : 1); i++) {
+        gemm_item term = term_of(s, i);
+        gemm_batch p = batch_of_one(s->form, &term);
+        if (vendor_scratch_bytes(&p) > 0)
+            return false;
+    }
+    return true;
+}
+
+static bool vendor_is_faster(const gpu *g, const gemm_sum *s)
+{
+    int64_t side = min_i64(s->c.rows, s->c.cols);
+    int64_t k = s->depth / s->count;
+    double term_work = (double)s->c.rows * (double)s->c.cols * (double)k;
+    if (s->count == 1)
+        return side >= REDUCE_JOINED_FROM_SIDE || k <= REDUCE_JOINED_UP_TO_K;
+    if (s->c.type == CUMAT_F64 && group_size(s) > 1)
+        return side >= REDUCE_F64_GROUPS_FROM_SIDE && k >= REDUCE_F64_GROUPS_FROM_K;
+    if (s->c.type == CUMAT_F64)
+        return term_work >= REDUCE_F64_TERMS_FROM_WORK && k >= REDUCE_F64_GROUPS_FROM_K;
+    return side >= REDUCE_TERMS_FROM_SIDE && k >= REDUCE_TERMS_FROM_SIDE &&
+           term_work >= (may_use_tf32(g, s) ? REDUCE_TF32_TERMS_FROM_WORK : REDUCE_F32_TERMS_FROM_WORK);
+}
+
+cumat_status cuda_sum_products(device *dev, const gemm_sum *s)
+{
+    gpu *g = gpu_of(dev);
+    gemm_sum joined = with_terms_joined(*s);
+    bool wants_vendor =
+        dev->route == CUMAT_ROUTE_VENDOR || (dev->route == CUMAT_ROUTE_AUTO && vendor_is_faster(g, &joined));
+    if (!wants_vendor || !vendor_can_address(&joined))
+        return fused_sum(g, &joined);
+    int64_t group = group_size(&joined);
+    return group > 1 ? vendor_by_groups(g, &joined, group) : vendor_term_by_term(g, &joined);
+}

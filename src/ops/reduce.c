@@ -1,0 +1,78 @@
+#include "ops/reduce.h"
+
+#include "core/check.h"
+#include "ops/elementwise.h"
+#include "ops/gemm.h"
+
+#include <cumat/reduce.h>
+
+#define MAX_DEPTH (INT64_C(1) << 60)
+
+cumat_status check_sum_output(span c)
+{
+    if (c.count != 1)
+        return fail(CUMAT_SHAPE_MISMATCH, "c has count %" PRId64 ", but a sum over a batch is one matrix", c.count);
+    return check_writable("c", c);
+}
+
+static cumat_status sum_matrices(device *dev, const matrix_sum *s)
+{
+    if (is_empty(s->a) || s->alpha == 0)
+        return scale(dev, s->beta, s->c);
+    return dev->backend->sum_matrices(dev, s);
+}
+
+cumat_status cumat_batch_sum(double alpha, const cumat_matrix *a, double beta, cumat_matrix *c)
+{
+    begin_call(__func__);
+    TRY(check_same_items(a, c));
+    matrix_sum s = {rounded_to(c->type, alpha), rounded_beta(c->type, beta), span_of(a), span_of(c)};
+    TRY(check_sum_output(s.c));
+    TRY(check_disjoint("a", s.a, s.c));
+    TRY(BEGIN_OPERATION(c->context, a, c));
+    return end_operation(c->context, sum_matrices(device_of(c), &s));
+}
+
+cumat_status deepen(int64_t *depth, int64_t terms, int64_t k)
+{
+    if (k > 0 && terms > (MAX_DEPTH - *depth) / k)
+        return fail(CUMAT_INVALID_ARGUMENT, "the items' inner sizes add up to more than the limit of 2^60");
+    *depth += terms * k;
+    return CUMAT_OK;
+}
+
+cumat_status strided_sum(gemm_sum *out, gemm_form form, int64_t count, span a, span b, span c)
+{
+    *out = (gemm_sum){form, c, count, 0, access_bytes(a), access_bytes(b), a, b, NULL, NULL};
+    return deepen(&out->depth, count, op_cols(a, form.op_a));
+}
+
+cumat_status sum_products(device *dev, const gemm_sum *s)
+{
+    if (is_empty(s->c) || s->depth == 0 || s->form.alpha == 0)
+        return scale(dev, s->form.beta, s->c);
+    return dev->backend->sum_products(dev, s);
+}
+
+static cumat_status check_counts(span a, span b)
+{
+    if (a.count != b.count && a.count != 1 && b.count != 1)
+        return fail(CUMAT_SHAPE_MISMATCH, "a has count %" PRId64 " but b has count %" PRId64, a.count, b.count);
+    return CUMAT_OK;
+}
+
+cumat_status cumat_gemm_batch_reduce(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b,
+                                     cumat_op op_b, double beta, cumat_matrix *c)
+{
+    begin_call(__func__);
+    TRY(check_product(a, op_a, b, op_b, c));
+    TRY(check_counts(span_of(a), span_of(b)));
+    TRY(check_sum_output(span_of(c)));
+    TRY(check_disjoint("a", span_of(a), span_of(c)));
+    TRY(check_disjoint("b", span_of(b), span_of(c)));
+    int64_t count = a->layout.count == 1 ? b->layout.count : a->layout.count;
+    gemm_sum s;
+    TRY(strided_sum(&s, form_of(c->type, alpha, op_a, op_b, beta), count, span_of(a), span_of(b), span_of(c)));
+    TRY(BEGIN_OPERATION(c->context, a, b, c));
+    return end_operation(c->context, sum_products(device_of(c), &s));
+}
