@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char usage[] =
     "usage: cumat-bench [OPTION...]\n"
@@ -174,8 +175,11 @@ int main(int argc, char **argv)
     report_card(&s);
     measure_ceilings(&s);
     for (int i = 0; i < LENGTH(operations); i++) {
-        if (chosen & 1U << i)
-            operations[i](&s);
+        if (!(chosen & 1U << i))
+            continue;
+        if (s.on->is_gpu) /* After heavy work on its tensor cores, a card's clock takes a moment to come back. */
+            sleep(1);
+        operations[i](&s);
     }
     if (s.on->close)
         s.on->close();

@@ -48,3 +48,9 @@ __device__ void await_copy_groups()
     asm volatile("cp.async.wait_group %0;" ::"n"(Latest) : "memory");
 #endif
 }
+
+// Hides where a value came from. Short of registers, the compiler would work it out again in every turn of a loop.
+__device__ inline unsigned kept_in_register(unsigned x)
+{
+    return __shfl_sync(whole_warp, x, lane_of_thread());
+}

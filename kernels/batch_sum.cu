@@ -45,7 +45,7 @@ __device__ void add_to(Pack<T, N> &sum, const Pack<T, N> &term)
 
 // The block's x runs over packs and its y over lanes. Layer y of the grid writes item y of c.
 template <class T, int N>
-__global__ void __launch_bounds__(most_threads) batch_sum_kernel(const Job<T> job)
+__global__ void __launch_bounds__(most_threads, N > 1 ? 1 : 2) batch_sum_kernel(const Job<T> job)
 {
     using Values = Pack<T, N>;
     int64_t pack = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;

@@ -15,45 +15,52 @@ public:
     static constexpr int owners = Layout::lines / Lines;
 
     // Owners are dealt what one access reads, in turn, so that neighbours use different banks. Across k that is a
-    // vector of lines, and at the end perhaps half of one.
-    static __device__ int line(int owner, int i)
+    // vector of lines, and at the end perhaps a half and a quarter of one.
+    static constexpr __device__ int width_at(int i)
     {
-        const int first = i - i % length;
-        return Layout::along_k ? owner + i * owners : first * owners + owner * min(length, Lines - first) + i % length;
+        int width = Layout::along_k ? 1 : length;
+        while (i / width * width + width > Lines)
+            width /= 2;
+        return width;
     }
 
-    __device__ FmaFragment(unsigned stage, int owner, int k)
+    static __device__ int line(int owner, int i)
+    {
+        const int width = width_at(i);
+        return i / width * width * owners + owner * width + i % width;
+    }
+
+    // `first` is the address of the owner's first line.
+    __device__ FmaFragment(unsigned first, int owner, int k)
     {
         static_assert(!Layout::along_k || owners % 8 == 0);
-#pragma unroll
-        for (int i = 0; i < Lines; i += Layout::along_k ? 1 : length) {
-            if constexpr (Layout::along_k) {
-                const auto steps =
-                    in_shared<Pack<T, length>>(Layout::moved(stage + Layout::at(owner, 0), i * owners, k));
-#pragma unroll
-                for (int step = 0; step < length; step++)
-                    at[step][i] = steps.at[step];
-            } else if (i + length <= Lines) {
-                load_across<length>(stage + Layout::at(line(owner, i), k), i);
-            } else {
-                load_across<length / 2>(stage + Layout::at(line(owner, i), k), i);
-            }
-        }
+        load<0>(first, owner, k);
     }
 
     T at[length][Lines];
 
 private:
-    template <int Width>
-    __device__ void load_across(unsigned address, int first)
+    template <int I>
+    __device__ void load(unsigned first, int owner, int k)
     {
+        constexpr int width = width_at(I);
+        const int more_lines = line(owner, I) - line(owner, 0);
+        if constexpr (Layout::along_k) {
+            const auto steps = in_shared<Pack<T, length>>(Layout::moved(first, more_lines, k));
 #pragma unroll
-        for (int step = 0; step < length; step++) {
-            const auto lines = in_shared<Pack<T, Width>>(Layout::moved(address, 0, step));
+            for (int step = 0; step < length; step++)
+                at[step][I] = steps.at[step];
+        } else {
 #pragma unroll
-            for (int i = 0; i < Width; i++)
-                at[step][first + i] = lines.at[i];
+            for (int step = 0; step < length; step++) {
+                const auto lines = in_shared<Pack<T, width>>(Layout::moved(first, more_lines, k + step));
+#pragma unroll
+                for (int i = 0; i < width; i++)
+                    at[step][I + i] = lines.at[i];
+            }
         }
+        if constexpr (I + width < Lines)
+            load<I + width>(first, owner, k);
     }
 };
 
@@ -61,6 +68,7 @@ private:
 template <class LayoutA, class LayoutB, int Rows, int Cols>
 class FmaEngine
 {
+    static constexpr int most_unrolled_fmas = 1280; // A longer loop, with its loaders, misses the instruction cache.
     using FragmentA = FmaFragment<LayoutA, Rows>;
     using FragmentB = FmaFragment<LayoutB, Cols>;
 
@@ -70,34 +78,33 @@ public:
     using T = typename A::T;
     static constexpr int threads = FragmentA::owners * FragmentB::owners;
 
-    // A warp is 4 by 8 threads, in squares of four. A vector load costs half if each square reads only two addresses.
-    __device__ FmaEngine()
+    // The addresses are those of the operands in the first stage.
+    __device__ FmaEngine(unsigned a, unsigned b)
+        : a_(kept_in_register(a + A::at(FragmentA::line(row(), 0), 0))),
+          b_(kept_in_register(b + B::at(FragmentB::line(col(), 0), 0)))
     {
-        constexpr unsigned warps_down = FragmentA::owners / 4;
-        static_assert(FragmentA::owners % 4 == 0 && FragmentB::owners % 8 == 0);
-        const unsigned lane = threadIdx.x;
-        const unsigned warp = threadIdx.x / warp_threads;
-        row_ = static_cast<int>((lane >> 1 & 1) + (lane >> 2 & 2) + warp % warps_down * 4);
-        col_ = static_cast<int>((lane & 1) + (lane >> 1 & 2) + (lane >> 2 & 4) + warp / warps_down * 8);
     }
 
-    // The order zigzags along the shorter side, so that each fma shares an operand with the last. Its other two then
+    // The order zigzags along a side of 8, so that each fma shares an operand with the last. Its other two then
     // fit the register banks.
-    __device__ void accumulate(unsigned a, unsigned b)
+    __device__ void accumulate(unsigned offset)
     {
-#pragma unroll
+        constexpr int unrolled =
+            Rows * Cols * A::depth > most_unrolled_fmas ? (A::along_k ? 16 : 8) / vector_length<T> : A::depth;
+#pragma unroll unrolled
         for (int k = 0; k < A::depth; k += vector_length<T>) {
-            const FragmentA x(a, row_, k);
-            const FragmentB y(b, col_, k);
+            const FragmentA x(a_ + offset, row(), k);
+            const FragmentB y(b_ + offset, col(), k);
 #pragma unroll
             for (int step = 0; step < vector_length<T>; step++) {
 #pragma unroll
                 for (int turn = 0; turn < Rows * Cols; turn++) {
-                    constexpr int side = Rows <= Cols ? Rows : Cols;
+                    constexpr bool rows_fast = Rows == 8;
+                    constexpr int side = rows_fast ? Rows : Cols;
                     const int slow = turn / side;
                     const int fast = slow % 2 == 0 ? turn % side : side - 1 - turn % side;
-                    const int i = Rows <= Cols ? fast : slow;
-                    const int j = Rows <= Cols ? slow : fast;
+                    const int i = rows_fast ? fast : slow;
+                    const int j = rows_fast ? slow : fast;
                     sums_[i][j] = fma(x.at[step][i], y.at[step][j], sums_[i][j]);
                 }
             }
@@ -111,11 +118,28 @@ public:
         for (int i = 0; i < Rows; i++) {
 #pragma unroll
             for (int j = 0; j < Cols; j++)
-                take(FragmentA::line(row_, i), FragmentB::line(col_, j), sums_[i][j]);
+                take(FragmentA::line(row(), i), FragmentB::line(col(), j), sums_[i][j]);
         }
     }
 
 private:
-    int row_, col_;
+    // A warp is 4 by 8 threads, in squares of four. A vector load costs half if each square reads only two addresses.
+    static constexpr unsigned warps_down = FragmentA::owners / 4;
+    static_assert(FragmentA::owners % 4 == 0 && FragmentB::owners % 8 == 0);
+
+    static __device__ int row()
+    {
+        const unsigned thread = threadIdx.x;
+        return static_cast<int>((thread >> 1 & 1) + (thread >> 2 & 2) + thread / warp_threads % warps_down * 4);
+    }
+
+    static __device__ int col()
+    {
+        const unsigned thread = threadIdx.x;
+        return static_cast<int>((thread & 1) + (thread >> 1 & 2) + (thread >> 2 & 4) +
+                                thread / warp_threads / warps_down * 8);
+    }
+
+    unsigned a_, b_;
     T sums_[Rows][Cols] = {};
 };

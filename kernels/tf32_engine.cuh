@@ -66,20 +66,25 @@ public:
     using T = float;
     static constexpr int threads = WarpsDown * WarpsAcross * warp_threads;
 
-    __device__ void accumulate(unsigned a, unsigned b)
+    // The addresses are those of the operands in the first stage.
+    __device__ Tf32Engine(unsigned a, unsigned b)
+        : a_(kept_in_register(a + SquaresA::offset_of_lane(first_row()))),
+          b_(kept_in_register(b + SquaresB::offset_of_lane(first_col())))
     {
-        a += SquaresA::offset_of_lane(first_row());
-        b += SquaresB::offset_of_lane(first_col());
+    }
+
+    __device__ void accumulate(unsigned offset)
+    {
 #pragma unroll
         for (int k = 0; k < A::depth; k += 8) {
             SquaresA x[rows / 16];
             SquaresB y[cols / 16];
 #pragma unroll
             for (int i = 0; i < rows / 16; i++)
-                x[i].load(A::moved(a, 16 * i, k));
+                x[i].load(A::moved(a_ + offset, 16 * i, k));
 #pragma unroll
             for (int j = 0; j < cols / 16; j++)
-                y[j].load(B::moved(b, 16 * j, k));
+                y[j].load(B::moved(b_ + offset, 16 * j, k));
 #pragma unroll
             for (int j = 0; j < cols / 8; j++) {
 #pragma unroll
@@ -120,5 +125,6 @@ private:
 #endif
     }
 
+    unsigned a_, b_;
     float sums_[rows / 16][cols / 8][4] = {};
 };

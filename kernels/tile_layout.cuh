@@ -42,8 +42,3 @@ struct AcrossK {
         return offset + at(more_lines, more_k);
     }
 };
-
-// The layout that an operand's own rows suggest, which whole vectors can fill.
-template <class T, int Lines, bool SourceAlongK>
-using AsStored =
-    std::conditional_t<SourceAlongK, AlongK<T, Lines>, AcrossK<T, Lines, AlongK<T, Lines>::depth, 32 / sizeof(T)>>;

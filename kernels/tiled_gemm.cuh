@@ -16,30 +16,40 @@ struct TiledJob {
     T *c; // Has an item for each chunk.
     int64_t c_batch_stride, c_row_stride;
     T alpha, beta;
+    bool turned; // The product of `terms` is the transpose of c.
 };
 
 // Sums leave through shared memory, so that whole rows reach c however the engine held them.
-template <class Engine>
-constexpr int output_pitch = Engine::B::lines + 8;
+template <class Engine, bool Turned>
+struct Output {
+    using T = typename Engine::T;
+    static constexpr int height = Turned ? Engine::B::lines : Engine::A::lines;
+    static constexpr int width = Turned ? Engine::A::lines : Engine::B::lines;
+    static constexpr int pitch = width + (Turned ? 4 : 8), bytes = height * pitch * sizeof(T);
 
-template <class Engine, class T = typename Engine::T>
-__device__ void store_tile(const Engine &engine, T alpha, T beta, T *c, int64_t row_stride, int rows, int cols)
-{
-    constexpr int pitch = output_pitch<Engine>;
-    T *tile = shared_memory<T>();
-    // Adding +0 is the sum of a single chunk. It also frees the compiler from keeping the sums in the registers that a
-    // vector store wants, where every fma would have a bank conflict.
-    engine.for_each_sum([&](int row, int col, T sum) { tile[row * pitch + col] = sum + T{0}; });
-    __syncthreads();
-    for (int col = lane_of_thread(); col < cols; col += warp_threads) {
-#pragma unroll 4
-        for (int row = static_cast<int>(threadIdx.x / warp_threads); row < rows;
-             row += Engine::threads / warp_threads) {
-            T &place = c[row * row_stride + col];
-            place = blend(alpha, tile[row * pitch + col], beta, beta == 0 ? 0 : place);
+    static __device__ void store(const Engine &engine, const TiledJob<T> &job, int64_t chunk, int64_t top, int64_t left)
+    {
+        T *tile = shared_memory<T>();
+        // Adding +0 is the sum of a single chunk. It also frees the compiler from keeping the sums in the registers
+        // that a vector store wants, where every fma would have a bank conflict.
+        engine.for_each_sum([&](int i, int j, T sum) { tile[Turned ? j * pitch + i : i * pitch + j] = sum + T{0}; });
+        __syncthreads();
+        const int rows = static_cast<int>(min((Turned ? job.terms.b : job.terms.a).lines - top, int64_t{height}));
+        const int cols = static_cast<int>(min((Turned ? job.terms.a : job.terms.b).lines - left, int64_t{width}));
+        constexpr int warps = Engine::threads / warp_threads;
+        const int lane = lane_of_thread();
+        int row = static_cast<int>(threadIdx.x / warp_threads);
+        T *c = job.c + chunk * job.c_batch_stride + (top + row) * job.c_row_stride + left + lane;
+#pragma unroll 2
+        for (; row < rows; row += warps, c += warps * job.c_row_stride) {
+#pragma unroll
+            for (int col = 0; col < width; col += warp_threads) {
+                if (col + lane < cols)
+                    c[col] = blend(job.alpha, tile[row * pitch + col + lane], job.beta, job.beta == 0 ? 0 : c[col]);
+            }
         }
     }
-}
+};
 
 template <class Engine, int Stages, int Blocks>
 __global__ void __launch_bounds__(Engine::threads, Blocks)
@@ -61,85 +71,109 @@ __global__ void __launch_bounds__(Engine::threads, Blocks)
 
     const auto ring = static_cast<unsigned>(__cvta_generic_to_shared(shared_memory<char>()));
     const int term = job.terms.find(first);
-    TileLoader<A, Engine::threads, true> a(job.terms, top, term, ring);
-    TileLoader<B, Engine::threads, false> b(job.terms, left, term, ring + A::bytes);
-    Engine engine;
+    TileLoader<A, Engine::threads> a(job.terms, job.terms.a, {top, first, term}, ring);
+    TileLoader<B, Engine::threads> b(job.terms, job.terms.b, {left, first, term}, ring + A::bytes);
+    Engine engine(ring, ring + A::bytes);
 
     // The loaders are a ring's length ahead, less the stage that the engine is in.
-    constexpr int lead = (Stages - 1) * A::depth;
+    constexpr unsigned lead = Stages - 1;
+    const auto stages = static_cast<unsigned>((end - first + A::depth - 1) / A::depth);
     unsigned filling = 0;
 #pragma unroll 1
-    for (int64_t step = first; step < end + lead; step += A::depth) {
-        const unsigned full = filling == (Stages - 1) * stage_bytes ? 0 : filling + stage_bytes;
-        await_copy_groups<Stages - 2>();
+    for (unsigned stage = 0; stage < stages + lead; stage++) {
+        const unsigned full = filling == lead * stage_bytes ? 0 : filling + stage_bytes;
+        await_copy_groups<lead - 1>();
         __syncthreads();
-        if (step < end) {
-            const int steps = static_cast<int>(min(end - step, int64_t{A::depth}));
-            a.load(filling, step, steps);
-            b.load(filling, step, steps);
+        if (stage < stages) {
+            if (__builtin_expect(stage == stages - 1, 0)) {
+                const int steps = static_cast<int>((end - first - 1) % A::depth) + 1;
+                a.end_after(steps);
+                b.end_after(steps);
+            }
+            a.load(stage, filling);
+            b.load(stage, filling);
         }
         end_copy_group();
-        if (step >= first + lead)
-            engine.accumulate(ring + full, ring + full + A::bytes);
+        if (stage >= lead)
+            engine.accumulate(full);
         filling = full;
     }
     __syncthreads();
-    store_tile(engine, job.alpha, job.beta, job.c + chunk * job.c_batch_stride + top * job.c_row_stride + left,
-               job.c_row_stride, static_cast<int>(min(job.terms.a.lines - top, int64_t{A::lines})),
-               static_cast<int>(min(job.terms.b.lines - left, int64_t{B::lines})));
+    if (A::lines != B::lines && job.turned)
+        Output<Engine, true>::store(engine, job, chunk, left, top);
+    else
+        Output<Engine, false>::store(engine, job, chunk, top, left);
 }
 
-// A gemm_sum whose c has an item for each chunk.
-struct TiledSum {
-    launch_site site;
-    gemm_sum sum;
-    tiling plan;
+// A gemm_sum whose c has an item for each chunk, as the kernel sees it.
+class TiledSum
+{
+public:
+    // Only tiles that are no taller than wide are compiled. For a tall one, the operands change places.
+    TiledSum(launch_site site, const gemm_sum &sum, const tiling &plan)
+        : site_(site), sum_(sum), plan_(plan), turned_(plan.tile_rows > plan.tile_cols),
+          a_(operand(sum.a, sum.c.rows, sum.form.op_a == CUMAT_NO_TRANS, sum.a_access, 0)),
+          b_(operand(sum.b, sum.c.cols, sum.form.op_b == CUMAT_TRANS, sum.b_access, 1))
+    {
+        if (turned_) {
+            std::swap(a_, b_);
+            std::swap(plan_.tile_rows, plan_.tile_cols);
+        }
+    }
 
-    bool a_along_k() const { return sum.form.op_a == CUMAT_NO_TRANS; }
-    bool b_along_k() const { return sum.form.op_b == CUMAT_TRANS; }
+    const TiledOperand &a() const { return a_; }
+    const TiledOperand &b() const { return b_; }
+    bool has_tile(int rows, int cols) const { return plan_.tile_rows == rows && plan_.tile_cols == cols; }
 
     template <class Engine, int Stages, int Blocks>
     cudaError_t launch_with() const
     {
         using T = typename Engine::T;
-        constexpr int size = sizeof(T);
-        const auto operand = [](span s, int64_t lines, bool along_k, int access) {
-            return TiledOperand{static_cast<const char *>(s.data),
-                                s.batch_stride * size,
-                                s.row_stride * size,
-                                lines,
-                                along_k,
-                                access == VECTOR_BYTES};
-        };
-        const span &c = sum.c;
-        const TiledJob<T> job = {{operand(sum.a, c.rows, a_along_k(), sum.a_access),
-                                  operand(sum.b, c.cols, b_along_k(), sum.b_access), sum.table,
-                                  LongDivisor(sum.depth / sum.count), sum.table ? static_cast<int>(sum.count) : 0},
-                                 sum.depth,
-                                 plan.chunk_depth,
-                                 LongDivisor(ceil_div(c.rows, Engine::A::lines)),
-                                 LongDivisor(ceil_div(c.cols, Engine::B::lines)),
-                                 static_cast<T *>(c.data),
-                                 c.batch_stride,
-                                 c.row_stride,
-                                 static_cast<T>(sum.form.alpha),
-                                 static_cast<T>(sum.form.beta)};
-        constexpr int shared_bytes =
-            std::max(Stages * (Engine::A::bytes + Engine::B::bytes), Engine::A::lines * output_pitch<Engine> * size);
-        const int64_t blocks = job.tiles_down.value() * job.tiles_across.value() * plan.chunks;
-        return launch(site, {blocks, Engine::threads, shared_bytes}, tiled_gemm_kernel<Engine, Stages, Blocks>, job);
+        const bool listed = sum_.table != nullptr;
+        const Terms terms = {a_,
+                             b_,
+                             sum_.table,
+                             LongDivisor(k()),
+                             listed ? static_cast<int>(sum_.count) : 0,
+                             listed || k() > INT32_MAX ? 0 : static_cast<int>(k())};
+        const TiledJob<T> job = {terms,
+                                 sum_.depth,
+                                 plan_.chunk_depth,
+                                 LongDivisor(ceil_div(a_.lines, Engine::A::lines)),
+                                 LongDivisor(ceil_div(b_.lines, Engine::B::lines)),
+                                 static_cast<T *>(sum_.c.data),
+                                 sum_.c.batch_stride,
+                                 sum_.c.row_stride,
+                                 static_cast<T>(sum_.form.alpha),
+                                 static_cast<T>(sum_.form.beta),
+                                 turned_};
+        constexpr int shared_bytes = std::max({Stages * (Engine::A::bytes + Engine::B::bytes),
+                                               Output<Engine, false>::bytes, Output<Engine, true>::bytes});
+        const int64_t blocks = job.tiles_down.value() * job.tiles_across.value() * plan_.chunks;
+        return launch(site_, {blocks, Engine::threads, shared_bytes}, tiled_gemm_kernel<Engine, Stages, Blocks>, job);
     }
 
-    // Calls `body` with the two layouts that follow the operands' stored rows.
-    template <class T, int Rows, int Cols, class Body>
-    cudaError_t with_stored_layouts(Body body) const
+private:
+    int64_t k() const { return sum_.depth / sum_.count; }
+
+    TiledOperand operand(span s, int64_t lines, bool along_k, int access, int side) const
     {
-        return with_flag(a_along_k(), [&](auto a) {
-            return with_flag(b_along_k(), [&](auto b) {
-                return body(AsStored<T, Rows, decltype(a)::value>{}, AsStored<T, Cols, decltype(b)::value>{});
-            });
-        });
+        const int64_t size = cumat_type_size(sum_.c.type);
+        return {static_cast<const char *>(s.data),
+                s.batch_stride * size,
+                s.row_stride * size,
+                lines,
+                (s.batch_stride - reach_along_k(s, along_k)) * size,
+                along_k,
+                access == VECTOR_BYTES,
+                side};
     }
+
+    launch_site site_;
+    gemm_sum sum_;
+    tiling plan_;
+    bool turned_;
+    TiledOperand a_, b_;
 };
 
 cudaError_t launch_tf32_tiles(const TiledSum &s);

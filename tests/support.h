@@ -39,8 +39,8 @@ void expect_status(cumat_status got, cumat_status expected, const char *text, co
 /* Suites */
 
 /* A case whose tests each start with default settings and the same seed, and must free all the device memory they took.
- * Tags, for CK_EXCLUDE_TAGS: "heavy" tests need gigabytes or many contexts; "async" ones need work to stay queued;
- * "native" ones need the processor's own rounding. */
+ * Tags, for CK_EXCLUDE_TAGS: "heavy" tests need gigabytes or many contexts; "long" ones would take racecheck minutes;
+ * "async" ones need work to stay queued; "native" ones need the processor's own rounding. */
 TCase *add_case(Suite *suite, const char *name, const char *tags);
 
 /* Runs the test once for each route and floating type. It starts with `cumat_type type = use_variant(_i);`. */

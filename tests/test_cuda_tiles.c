@@ -5,16 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POOL = 1 << 20, MAX_COUNT = 700 };
+enum { POOL = 1 << 21, MAX_COUNT = 1100 };
 
 typedef struct {
     int64_t m, n, depth;
 } size;
 
-/* Each is a little short of filling one or a few tiles of its own kind. */
-static const size sizes[] = {{12, 16, 30000},  {28, 32, 30000},  {60, 64, 30000},  {28, 124, 30000}, {124, 28, 30000},
-                             {60, 124, 30000}, {124, 60, 30000}, {60, 156, 30000}, {156, 60, 30000}, {60, 188, 30000},
-                             {188, 60, 30000}, {92, 124, 30000}, {124, 92, 30000}, {252, 252, 8000}, {1500, 1500, 100}};
+/* Each gets a tile of its own, which it does not quite fill. Half of the trials exchange m and n. */
+static const size sizes[] = {{12, 12, 300},    {20, 28, 2300},    {28, 92, 4500},  {60, 316, 17000}, {28, 124, 47000},
+                             {36, 252, 12200}, {44, 124, 24000},  {52, 636, 4500}, {60, 124, 66000}, {60, 156, 24000},
+                             {60, 188, 34000}, {3164, 1020, 300}, {2044, 2044, 70}};
 
 typedef struct {
     cumat_op op_a, op_b;
@@ -70,7 +70,9 @@ START_TEST(every_tile_gives_the_bits_of_the_cpu)
 
     for (int i = 0; i < 4 * LENGTH(sizes); i++) {
         size s = sizes[i / 4];
-        int64_t k = 4 * random_between(16, 60);
+        if ((i + i / 4) % 2)
+            s = (size){s.n, s.m, s.depth};
+        int64_t k = 4 * random_between(16, 30);
         problem p = {i / 2 % 2, i % 2, s.m, s.n, k, s.depth / k + 1, 0, random_between(0, 2) == 0};
         if (random_between(0, 2) == 0)
             *(int64_t *[]){&p.offset, &p.k, &p.m, &p.n}[random_between(0, 3)] += 1;
@@ -87,5 +89,5 @@ END_TEST
 
 void cuda_tiles_cases(Suite *suite)
 {
-    tcase_add_loop_test(add_case(suite, "tiles", ""), every_tile_gives_the_bits_of_the_cpu, 0, 3);
+    tcase_add_loop_test(add_case(suite, "tiles", "long"), every_tile_gives_the_bits_of_the_cpu, 0, 3);
 }

@@ -52,6 +52,16 @@ static double random_keep(void)
     return VALUES(0, 1, 0.9999, -0.97, 1.0001)[random_between(0, 4)];
 }
 
+/* Few enough for racecheck: scanning, a vector, blocks that take one long run after another, giant runs, merging. */
+START_TEST(every_path_has_the_bits_of_the_loop)
+{
+    cumat_type type = use_variant(_i);
+    const int64_t sizes[][3] = {{200, 20, 30}, {2000, 1, 300}, {3000, 256, 90}, {2000, 37, 3}, {17000, 4, 500}};
+    for (int i = 0; i < LENGTH(sizes); i++)
+        try_update(type, (problem){UNIFORM, sizes[i][0], sizes[i][1], sizes[i][2], false, 1}, 0.5, 0.9999);
+}
+END_TEST
+
 START_TEST(random_updates_have_the_bits_of_the_loop)
 {
     cumat_type type = use_variant(_i);
@@ -249,17 +259,18 @@ END_TEST
 
 void update_cases(Suite *suite)
 {
-    TCase *tcase = add_case(suite, "update", "");
+    add_for_the_own_route(add_case(suite, "paths", ""), every_path_has_the_bits_of_the_loop);
+    TCase *tcase = add_case(suite, "update", "long");
     add_for_every_variant(tcase, random_updates_have_the_bits_of_the_loop);
-    add_for_the_own_route(tcase, lengths_on_both_sides_of_every_switch_have_the_bits_of_the_loop);
     add_for_the_own_route(tcase, vectors_and_very_long_tables_have_the_bits_of_the_loop);
     add_for_every_variant(tcase, subnormal_values_are_kept);
-    add_for_the_own_route(tcase, splitting_a_call_changes_nothing_and_neither_does_repeating_it);
     add_for_every_variant(tcase, keep_0_never_reads_the_table_and_alpha_0_is_no_special_case);
     add_for_every_variant(tcase, atomic_sums_lose_no_step);
     add_for_every_variant(tcase, atomic_sums_lose_no_step_on_a_full_card);
     add_for_every_variant(tcase, atomic_steps_with_keep_are_race_free);
     tcase_add_test(tcase, scratch_memory_follows_the_indices_alone);
     tcase_add_test(tcase, empty_updates_do_nothing);
+    add_for_the_own_route(tcase, lengths_on_both_sides_of_every_switch_have_the_bits_of_the_loop);
+    add_for_the_own_route(tcase, splitting_a_call_changes_nothing_and_neither_does_repeating_it);
     add_for_every_variant(add_case(suite, "large", "heavy"), hot_rows_and_narrow_tables_have_the_bits_of_the_loop);
 }

@@ -16,7 +16,7 @@ extern "C" {
 cumat_status cumat_batch_sum(double alpha, const cumat_matrix *a, double beta, cumat_matrix *c);
 
 /** c = alpha * sum over i of op(a[i]) * op(b[i]) + beta * c. `a` and `b` have the same count, or one of them has count
- *  1 and serves every item. */
+ *  1 and serves every item. The items' inner sizes add up to at most 2^35. */
 cumat_status cumat_gemm_batch_reduce(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b,
                                      cumat_op op_b, double beta, cumat_matrix *c);
 

@@ -11,8 +11,8 @@ typedef struct {
 
 /* One product of a listed sum. Its k is its `end` less that of the term before it, and never 0. */
 typedef struct {
-    void *a, *b;
-    int64_t lda, ldb, end;
+    void *data[2]; /* Of a, then b. */
+    int64_t row_stride[2], end;
 } gemm_term;
 
 /* c = alpha * sum over i of op(a[i]) * op(b[i]) + beta * c, where c is one item. Laid end to end along k, the `count`
@@ -32,11 +32,11 @@ static inline gemm_item term_of(const gemm_sum *s, int64_t i)
 {
     gemm_item item = {NULL, NULL, s->c.data, {s->c.rows, s->c.cols, 0, 0, 0, s->c.row_stride}};
     const gemm_term *term = s->terms ? &s->terms[i] : NULL;
-    item.a = term ? term->a : element_at(s->a, i, 0, 0);
-    item.b = term ? term->b : element_at(s->b, i, 0, 0);
+    item.a = term ? term->data[0] : element_at(s->a, i, 0, 0);
+    item.b = term ? term->data[1] : element_at(s->b, i, 0, 0);
     item.shape.k = term ? term->end - (i > 0 ? term[-1].end : 0) : op_cols(s->a, s->form.op_a);
-    item.shape.lda = term ? term->lda : s->a.row_stride;
-    item.shape.ldb = term ? term->ldb : s->b.row_stride;
+    item.shape.lda = term ? term->row_stride[0] : s->a.row_stride;
+    item.shape.ldb = term ? term->row_stride[1] : s->b.row_stride;
     return item;
 }
 

@@ -15,11 +15,12 @@ cumat_status storage_wrap(storage **out, device *dev, void *data)
     return CUMAT_OK;
 }
 
-cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool zeroed)
+static cumat_status allocate(storage **out, device *dev, int64_t bytes, bool zeroed, bool is_scratch)
 {
     storage *memory = NULL;
     TRY(storage_wrap(&memory, dev, NULL));
     memory->bytes = bytes;
+    memory->is_scratch = is_scratch;
     cumat_status status = bytes > 0 ? dev->backend->allocate(dev, memory, zeroed) : CUMAT_OK;
     if (status != CUMAT_OK) {
         free(memory);
@@ -30,6 +31,16 @@ cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool ze
     storage_use(memory);
     *out = memory;
     return CUMAT_OK;
+}
+
+cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool zeroed)
+{
+    return allocate(out, dev, bytes, zeroed, false);
+}
+
+cumat_status storage_scratch(storage **out, device *dev, int64_t bytes)
+{
+    return allocate(out, dev, bytes, false, true);
 }
 
 storage *storage_retain(storage *memory)

@@ -16,6 +16,7 @@ typedef struct storage {
     int64_t bytes;            /* Allocated by the back end. 0 for wrapped memory. */
     cumat_release_fn release; /* Only for wrapped memory, and optional. */
     void *owner;
+    bool is_scratch;
     bool in_graph; /* A captured graph may use the memory at any time, so it lasts as long as the context. */
 
     /* The back end's, from release() on. */
@@ -25,6 +26,9 @@ typedef struct storage {
 
 /* Needs the device entered. */
 cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool zeroed);
+
+/* The same, for memory that the same call will release, and that only this device's work uses. */
+cumat_status storage_scratch(storage **out, device *dev, int64_t bytes);
 
 cumat_status storage_wrap(storage **out, device *dev, void *data);
 

@@ -36,60 +36,80 @@ static const tile *const tiles_of[] = {
 enum {
     CHUNK_UNIT = 32,              /* A whole number of every kernel's stages, and of vectors. */
     MAX_PARTIAL_BYTES = 60000000, /* Or four outputs. The rest of 64 MB is for adding them up. */
-
-    /* The model of the card. */
     MULTIPROCESSORS = 132,
     MOST_WAVES = 3,
-    FEED_BYTES_PER_NS = 23,      /* A multiprocessor's share of memory's bandwidth. */
-    PARTIAL_BYTES_PER_NS = 2000, /* Written, and read again. */
-    SECOND_LAUNCH_NS = 1500,
-    BLOCK_OVERHEAD_DEPTH = 16, /* A block's start and end cost as much as this many steps. */
 };
+
+/* A model of the card, fitted with the tiles' rates to about 2,000 timings of 72 sums. What it picks is 2% slower than
+ * the best on average, and 11% at worst. Times are in nanoseconds. */
+static const double idle_share = 0.19;   /* Of a full wave's time, which a wave takes beyond its arithmetic. */
+static const double feed_bytes = 25.7;   /* What memory gives a multiprocessor in a nanosecond. */
+static const double feed_latency = 2.9;  /* For each step. */
+static const double overlap_loss = 0.06; /* Of the lesser of computing and feeding. */
+static const double overhead_steps = 19; /* A block's start and end. */
+static const double second_launch = 800;
+static const double each_chunk = 3;
+static const double partial_bytes = 1300; /* Written and read again in a nanosecond. */
 
 typedef struct {
     int64_t m, n, depth, element_bytes;
 } problem;
 
-/* The time of the busiest multiprocessor, and then of adding up. With few blocks it cannot hide their waiting. */
-static double estimate_ns(const problem *p, const tile *t, int64_t tiles, int64_t chunks, int64_t chunk_depth)
+static double step_of_wave(const problem *p, tile t, int64_t tiles, int64_t blocks)
 {
-    double blocks = (double)ceil_div(tiles * chunks, MULTIPROCESSORS);
-    double idle = 1 - fmin(blocks / t->blocks, 1);
-    double steps = blocks * (double)(chunk_depth + BLOCK_OVERHEAD_DEPTH);
-    double computing = steps * t->rows * t->cols / t->rate * (1 + idle * idle * idle);
-    double feeding = blocks * (double)chunk_depth * (double)((p->m + p->n) * p->element_bytes) / (double)tiles /
-                     FEED_BYTES_PER_NS * (1 + 4 * idle * idle * idle);
-    double partial_bytes = (double)(chunks * p->m * p->n * p->element_bytes);
-    return fmax(computing, feeding) + fmin(computing, feeding) / 8 +
-           (chunks > 1 ? SECOND_LAUNCH_NS + partial_bytes / PARTIAL_BYTES_PER_NS : 0);
+    if (blocks == 0)
+        return 0;
+    double computing = ((double)blocks + idle_share * t.blocks) * t.rows * t.cols / t.rate;
+    double feeding = (double)(blocks * (p->m + p->n) * p->element_bytes) / (double)tiles / feed_bytes + feed_latency;
+    return computing > feeding ? computing + overlap_loss * feeding : feeding + overlap_loss * computing;
+}
+
+/* The time of the busiest multiprocessor, and then of adding up. */
+static double estimate(const problem *p, tile t, int64_t tiles, const tiling *cut)
+{
+    int64_t blocks = ceil_div(tiles * cut->chunks, MULTIPROCESSORS);
+    int64_t full_waves = blocks / t.blocks;
+    double step =
+        (double)full_waves * step_of_wave(p, t, tiles, t.blocks) + step_of_wave(p, t, tiles, blocks % t.blocks);
+    double adding =
+        second_launch + (double)cut->chunks * (each_chunk + (double)(p->m * p->n * p->element_bytes) / partial_bytes);
+    return ((double)cut->chunk_depth + overhead_steps) * step + (cut->chunks > 1 ? adding : 0);
+}
+
+/* Tries as many chunks as give each multiprocessor no more than 1, 2, ... blocks. Those of two warps go in pairs, which
+ * load its four schedulers alike. */
+static void try_tile(const problem *p, tile t, tiling *best, double *best_time)
+{
+    int64_t tiles = ceil_div(p->m, t.rows) * ceil_div(p->n, t.cols);
+    if ((double)tiles * t.rows * t.cols * (double)p->depth / MULTIPROCESSORS / t.rate >= *best_time)
+        return;
+    int64_t most = max_i64(MAX_PARTIAL_BYTES / (p->m * p->n * p->element_bytes), 4);
+    most = min_i64(most, ceil_div(p->depth, CHUNK_UNIT));
+    for (int each = 0, last = 0; each <= MOST_WAVES * t.blocks && last < most;
+         each += t.rows * t.cols <= 32 * 32 ? 2 : 1) {
+        int wanted = (int)min_i64(max_i64((int64_t)each * MULTIPROCESSORS / tiles, 1), most);
+        if (wanted == last)
+            continue;
+        last = wanted;
+        int64_t chunk_depth = ceil_div(ceil_div(p->depth, wanted), CHUNK_UNIT) * CHUNK_UNIT;
+        tiling cut = {best->kind, t.rows, t.cols, chunk_depth, ceil_div(p->depth, chunk_depth)};
+        double time = estimate(p, t, tiles, &cut);
+        if (time < *best_time) {
+            *best_time = time;
+            *best = cut;
+        }
+    }
 }
 
 tiling tiling_of(arithmetic kind, int64_t m, int64_t n, int64_t depth)
 {
     const problem p = {m, n, depth, kind == F64_FMA ? 8 : 4};
-    const int64_t most_chunks = max_i64(MAX_PARTIAL_BYTES / (m * n * p.element_bytes), 4);
-    tiling best = {0};
-    double best_ns = INFINITY;
+    tiling best = {.kind = kind};
+    double best_time = INFINITY;
     for (const tile *t = tiles_of[kind]; t->rows > 0; t++) {
-        int64_t tiles = ceil_div(m, t->rows) * ceil_div(n, t->cols);
-        if ((double)tiles * t->rows * t->cols * (double)depth / MULTIPROCESSORS / t->rate >= best_ns)
-            continue;
-        /* As many chunks as give each multiprocessor no more than 1, 2, ... blocks. */
-        for (int64_t each = 0, last = 0; each <= MOST_WAVES * t->blocks && last < most_chunks; each++) {
-            int64_t wanted = min_i64(max_i64(each * MULTIPROCESSORS / tiles, 1), most_chunks);
-            if (wanted == last)
-                continue;
-            last = wanted;
-            int64_t chunk_depth = ceil_div(ceil_div(depth, wanted), CHUNK_UNIT) * CHUNK_UNIT;
-            int64_t chunks = ceil_div(depth, chunk_depth);
-            double ns = estimate_ns(&p, t, tiles, chunks, chunk_depth);
-            if (ns < best_ns) {
-                best_ns = ns;
-                best = (tiling){kind, t->rows, t->cols, chunk_depth, chunks};
-            }
-            if (chunk_depth == CHUNK_UNIT)
-                break;
-        }
+        try_tile(&p, *t, &best, &best_time);
+        if (t->rows != t->cols)
+            try_tile(&p, (tile){t->cols, t->rows, t->blocks, t->rate}, &best, &best_time);
     }
     return best;
 }

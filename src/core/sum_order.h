@@ -15,14 +15,15 @@ int64_t lanes_of_sum(int64_t count, int64_t item_elements);
 typedef enum { F32_FMA, F64_FMA, F32_TENSOR } arithmetic;
 
 /* The tiles of c that one block of a GPU can take: rows, columns, the blocks that fit a multiprocessor, and the
- * multiply-adds that it then does in a nanosecond. */
+ * multiply-adds that it then does in a nanosecond. Each can be turned on its side. */
 #define F32_FMA_TILES(X)                                                                                               \
-    X(16, 16, 12, 65)                                                                                                  \
-    X(32, 32, 8, 130)                                                                                                  \
-    X(64, 64, 6, 160) X(32, 128, 6, 150) X(128, 32, 6, 150) X(64, 128, 4, 165) X(128, 64, 4, 165) X(64, 160, 3, 168)   \
-        X(160, 64, 3, 168) X(64, 192, 3, 172) X(192, 64, 3, 172) X(96, 128, 3, 180) X(128, 96, 3, 180)
-#define F64_FMA_TILES(X) X(16, 16, 12, 32) X(32, 32, 8, 65) X(64, 64, 3, 100)
-#define F32_TENSOR_TILES(X) X(32, 32, 8, 260) X(64, 64, 4, 450) X(128, 96, 3, 620) X(128, 128, 2, 660)
+    X(16, 16, 10, 90)                                                                                                  \
+    X(24, 32, 8, 141)                                                                                                  \
+    X(32, 32, 8, 162)                                                                                                  \
+    X(64, 64, 6, 208) X(32, 128, 4, 196) X(40, 128, 4, 199) X(48, 128, 3, 194) X(56, 128, 3, 205) X(64, 128, 3, 212)   \
+        X(64, 160, 2, 208) X(64, 192, 2, 212) X(96, 128, 3, 218)
+#define F64_FMA_TILES(X) X(16, 16, 10, 51) X(32, 32, 8, 96) X(64, 64, 3, 107)
+#define F32_TENSOR_TILES(X) X(32, 32, 8, 330) X(64, 64, 3, 596) X(96, 128, 3, 698) X(128, 128, 2, 709)
 
 /* A sum of products is cut along its depth into chunks. Each element of a chunk's product is one ascending fma chain
  * from +0, which runs on from term to term. The chunks' products are then a sum of matrices, as above. */

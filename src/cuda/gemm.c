@@ -6,13 +6,16 @@
 /* Packed copies are made for this many bytes of a batch at a time, or for one item if that is more. */
 enum { MAX_PACKED_BYTES = 64 << 20 };
 
-static bool vendor_is_faster(cumat_type type, const gemm_shape *s, int64_t count, gemm_source source)
+static bool vendor_is_faster(cumat_type type, bool tf32, const gemm_shape *s, int64_t count, gemm_source source)
 {
     if (source == GEMM_MIXED_LIST) /* It would take a call for each shape. */
         return false;
     if (count <= GEMM_FEW_ITEMS)
         return s->k > (type == CUMAT_F32 ? GEMM_FEW_MAX_K_F32 : GEMM_FEW_MAX_K_F64);
-    if (type == CUMAT_F32 || s->k < GEMM_VENDOR_F64_FROM_K)
+    if (type == CUMAT_F32)
+        return tf32 && min_i64(min_i64(s->m, s->n), s->k) >=
+                           ((s->m | s->n | s->k) % 4 == 0 ? GEMM_VENDOR_TF32_FROM_ALIGNED : GEMM_VENDOR_TF32_FROM);
+    if (s->k < GEMM_VENDOR_F64_FROM_K)
         return false;
     int64_t side = min_i64(s->m, s->n);
     if (source == GEMM_UNIFORM_LIST)
@@ -27,7 +30,8 @@ bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *sha
 {
     cumat_route route = g->base.route;
     if (route == CUMAT_ROUTE_VENDOR ||
-        (route == CUMAT_ROUTE_AUTO && vendor_is_faster(form->type, shape, count, source)))
+        (route == CUMAT_ROUTE_AUTO &&
+         vendor_is_faster(form->type, g->base.math == CUMAT_MATH_TF32, shape, count, source)))
         return false;
     return small_gemm_fits(site_of(g), form, shape);
 }
@@ -78,7 +82,7 @@ int64_t vendor_scratch_bytes(const gemm_batch *p)
 cumat_status open_vendor_gemm(gpu *g, int64_t scratch_bytes, storage **scratch)
 {
     TRY(open_blas(g));
-    return scratch_bytes > 0 ? storage_allocate(scratch, &g->base, scratch_bytes, false) : CUMAT_OK;
+    return scratch_bytes > 0 ? storage_scratch(scratch, &g->base, scratch_bytes) : CUMAT_OK;
 }
 
 cumat_status vendor_gemm(gpu *g, const gemm_batch *p, const storage *scratch)

@@ -17,6 +17,13 @@ typedef struct {
     int64_t used;
 } staging_ring;
 
+/* Scratch memory that stays out of the pool between calls. */
+typedef struct {
+    void *data;
+    int64_t bytes;
+    bool lent;
+} spare_block;
+
 typedef struct {
     struct cublasContext *handle;
     storage *workspace;
@@ -46,6 +53,7 @@ typedef struct {
     _Atomic(storage *) dropped;
     storage *oldest_fenced, *newest_fenced; /* Wrapped memory whose owner waits for queued work. */
     storage *kept_for_graphs;
+    spare_block spare;
 
     staging_ring staging;
     blas_state blas;

@@ -4,6 +4,8 @@
  * replaced. The computing thread frees it at the start of its next call, which is the first that could reuse it. */
 #include "cuda/gpu.h"
 
+enum { MAX_SPARE_BYTES = 64 << 20 };
+
 cumat_status open_pool(gpu *g)
 {
     struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
@@ -14,21 +16,49 @@ cumat_status open_pool(gpu *g)
     return CUDA(cudaMemPoolSetAttribute(g->pool, cudaMemPoolAttrReleaseThreshold, &keep));
 }
 
-cumat_status cuda_allocate(device *dev, storage *memory, bool zeroed)
+static void drop_spare(gpu *g, cudaStream_t stream)
 {
-    gpu *g = gpu_of(dev);
+    if (!g->spare.data || g->spare.lent)
+        return;
+    cudaFreeAsync(g->spare.data, stream);
+    g->spare = (spare_block){0};
+}
+
+static cumat_status take_from_pool(gpu *g, storage *memory, cudaStream_t stream)
+{
+    const device *dev = &g->base;
     size_t bytes = (size_t)memory->bytes;
-    /* On a capturing stream the allocation would become a node, and the memory would exist only during a replay. */
-    cudaStream_t stream = dev->capturing ? g->side_stream : dev->stream;
     cudaError_t error = memory->bytes > dev->info.memory_bytes
                             ? cudaErrorMemoryAllocation
                             : cudaMallocFromPoolAsync(&memory->data, bytes, g->pool, stream);
     if (error == cudaErrorMemoryAllocation)
         return fail(CUMAT_OUT_OF_MEMORY, "cannot allocate %zu bytes on %s, where this context is using %" PRId64, bytes,
                     dev->info.device, (int64_t)dev->bytes_in_use);
-    TRY(status_of_cuda(error, "cudaMallocFromPoolAsync"));
+    return status_of_cuda(error, "cudaMallocFromPoolAsync");
+}
 
-    cumat_status status = zeroed ? CUDA(cudaMemsetAsync(memory->data, 0, bytes, stream)) : CUMAT_OK;
+/* Taking scratch memory from the pool and giving it back adds about 1 us to a call's time on the stream. */
+static cumat_status lend_spare(gpu *g, storage *memory)
+{
+    if (g->spare.bytes < memory->bytes) {
+        drop_spare(g, g->base.stream);
+        TRY(take_from_pool(g, memory, g->base.stream));
+        g->spare = (spare_block){memory->data, memory->bytes, false};
+    }
+    g->spare.lent = true;
+    memory->data = g->spare.data;
+    return CUMAT_OK;
+}
+
+cumat_status cuda_allocate(device *dev, storage *memory, bool zeroed)
+{
+    gpu *g = gpu_of(dev);
+    if (memory->is_scratch && memory->bytes <= MAX_SPARE_BYTES && !g->spare.lent && !dev->capturing)
+        return lend_spare(g, memory);
+    /* On a capturing stream the allocation would become a node, and the memory would exist only during a replay. */
+    cudaStream_t stream = dev->capturing ? g->side_stream : dev->stream;
+    TRY(take_from_pool(g, memory, stream));
+    cumat_status status = zeroed ? CUDA(cudaMemsetAsync(memory->data, 0, (size_t)memory->bytes, stream)) : CUMAT_OK;
     if (status == CUMAT_OK && dev->capturing)
         status = CUDA(cudaStreamSynchronize(stream));
     if (status != CUMAT_OK)
@@ -44,9 +74,11 @@ void cuda_release(device *dev, storage *memory)
         continue;
 }
 
-static void finish(storage *memory, cudaStream_t stream)
+static void finish(gpu *g, storage *memory, cudaStream_t stream)
 {
-    if (memory->bytes > 0)
+    if (memory->is_scratch && memory->data == g->spare.data)
+        g->spare.lent = false;
+    else if (memory->bytes > 0)
         cudaFreeAsync(memory->data, stream);
     if (memory->fence)
         cudaEventDestroy(memory->fence);
@@ -81,14 +113,14 @@ void collect_released(gpu *g)
     while (dropped) {
         storage *memory = pop(&dropped);
         if (!memory->in_graph && !memory->release) {
-            finish(memory, g->base.stream);
+            finish(g, memory, g->base.stream);
         } else if (memory->in_graph || !fence(g, memory)) { /* Without a fence, only the context's end is safe. */
             memory->next = g->kept_for_graphs;
             g->kept_for_graphs = memory;
         }
     }
     while (g->oldest_fenced && cudaEventQuery(g->oldest_fenced->fence) == cudaSuccess)
-        finish(pop(&g->oldest_fenced), g->base.stream);
+        finish(g, pop(&g->oldest_fenced), g->base.stream);
 }
 
 /* All queued work is done. */
@@ -99,8 +131,9 @@ void close_pool(gpu *g)
     storage *lists[] = {atomic_exchange(&g->dropped, NULL), g->oldest_fenced, g->kept_for_graphs};
     for (int i = 0; i < 3; i++) {
         while (lists[i])
-            finish(pop(&lists[i]), g->side_stream);
+            finish(g, pop(&lists[i]), g->side_stream);
     }
+    drop_spare(g, g->side_stream);
     cudaStreamSynchronize(g->side_stream);
     cudaMemPoolDestroy(g->pool);
 }
@@ -129,5 +162,7 @@ cumat_status cuda_reserved_bytes(device *dev, int64_t *out)
 
 cumat_status cuda_trim(device *dev)
 {
+    drop_spare(gpu_of(dev), dev->stream);
+    TRY(CUDA(cudaStreamSynchronize(dev->stream)));
     return CUDA(cudaMemPoolTrimTo(gpu_of(dev)->pool, 0));
 }

@@ -27,7 +27,7 @@ cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s)
         return blas_sum(g, s);
     }
     storage *scratch = NULL;
-    TRY(storage_allocate(&scratch, dev, batch_sum_scratch_bytes(s), false));
+    TRY(storage_scratch(&scratch, dev, batch_sum_scratch_bytes(s)));
     cumat_status status = run_sum_kernel(g, s, scratch->data, false);
     storage_release(scratch);
     return status;
@@ -49,7 +49,7 @@ static cumat_status fused_sum(gpu *g, const gemm_sum *s)
     matrix_sum rest = sum_of_chunks(s, &t, NULL);
     int64_t partial_bytes = ceil_div(packed_bytes(rest.a), VECTOR_BYTES) * VECTOR_BYTES;
     storage *scratch = NULL;
-    TRY(storage_allocate(&scratch, &g->base, partial_bytes + batch_sum_scratch_bytes(&rest), false));
+    TRY(storage_scratch(&scratch, &g->base, partial_bytes + batch_sum_scratch_bytes(&rest)));
     rest.a.data = scratch->data;
     cumat_status status = CUDA(launch_tiled_gemm(site_of(g), s, &t, scratch->data));
     if (status == CUMAT_OK)
@@ -89,7 +89,7 @@ static cumat_status vendor_by_groups(gpu *g, const gemm_sum *s, int64_t group)
     TRY(open_blas_sums(g, s->c.type));
     bool direct = is_flat(s->c);
     storage *scratch = NULL;
-    TRY(storage_allocate(&scratch, &g->base, (group + !direct) * packed_bytes(s->c), false));
+    TRY(storage_scratch(&scratch, &g->base, (group + !direct) * packed_bytes(s->c)));
     span products = make_span(scratch->data, s->c.type, packed_layout(group, s->c.rows, s->c.cols));
     span total = direct ? s->c : packed_like(s->c, element_at(products, group, 0, 0));
     cumat_status status = add_groups(g, s, products, total, direct ? s->form.beta : 0);
@@ -117,19 +117,18 @@ static bool vendor_can_address(const gemm_sum *s)
     return true;
 }
 
-static bool vendor_is_faster(const gpu *g, const gemm_sum *s)
+static bool vendor_is_faster(const gemm_sum *s)
 {
+    bool f64 = s->c.type == CUMAT_F64;
     int64_t side = min_i64(s->c.rows, s->c.cols);
     int64_t k = s->depth / s->count;
-    double term_work = (double)s->c.rows * (double)s->c.cols * (double)k;
     if (s->count == 1)
         return side >= REDUCE_JOINED_FROM_SIDE || k <= REDUCE_JOINED_UP_TO_K;
-    if (s->c.type == CUMAT_F64 && group_size(s) > 1)
-        return side >= REDUCE_F64_GROUPS_FROM_SIDE && k >= REDUCE_F64_GROUPS_FROM_K;
-    if (s->c.type == CUMAT_F64)
-        return term_work >= REDUCE_F64_TERMS_FROM_WORK && k >= REDUCE_F64_GROUPS_FROM_K;
-    return side >= REDUCE_TERMS_FROM_SIDE && k >= REDUCE_TERMS_FROM_SIDE &&
-           term_work >= (may_use_tf32(g, s) ? REDUCE_TF32_TERMS_FROM_WORK : REDUCE_F32_TERMS_FROM_WORK);
+    double millions = (double)s->c.rows * (double)s->c.cols * (double)k / 1e6;
+    if (group_size(s) == 1 && millions < (f64 ? REDUCE_F64_TERM_FROM_MILLIONS : REDUCE_F32_TERM_FROM_MILLIONS))
+        return false;
+    return f64 ? side >= REDUCE_F64_FROM_SIDE && k >= REDUCE_F64_FROM_K
+               : min_i64(side, k) >= REDUCE_F32_FROM_SIDE_AND_K;
 }
 
 cumat_status cuda_sum_products(device *dev, const gemm_sum *s)
@@ -137,7 +136,7 @@ cumat_status cuda_sum_products(device *dev, const gemm_sum *s)
     gpu *g = gpu_of(dev);
     gemm_sum joined = with_terms_joined(*s);
     bool wants_vendor =
-        dev->route == CUMAT_ROUTE_VENDOR || (dev->route == CUMAT_ROUTE_AUTO && vendor_is_faster(g, &joined));
+        dev->route == CUMAT_ROUTE_VENDOR || (dev->route == CUMAT_ROUTE_AUTO && vendor_is_faster(&joined));
     if (!wants_vendor || !vendor_can_address(&joined))
         return fused_sum(g, &joined);
     int64_t group = group_size(&joined);

@@ -102,7 +102,7 @@ static cumat_status update_in_order(gpu *g, const line_update *u, const index_li
     int64_t work_bytes = 0;
     TRY(sort_scratch_bytes(g, plan.capacity, list->limit, &work_bytes));
     storage *scratch = NULL;
-    TRY(storage_allocate(&scratch, &g->base, plan_bytes + work_bytes, false));
+    TRY(storage_scratch(&scratch, &g->base, plan_bytes + work_bytes));
     plan.data = scratch->data;
 
     cumat_status status = CUMAT_OK;
@@ -151,7 +151,7 @@ cumat_status cuda_fill_index_plan(device *dev, const index_plan *plan, const ind
     int64_t bytes = 0;
     TRY(sort_scratch_bytes(gpu_of(dev), plan->length, plan->limit, &bytes));
     storage *scratch = NULL;
-    TRY(storage_allocate(&scratch, dev, bytes, false));
+    TRY(storage_scratch(&scratch, dev, bytes));
     cumat_status status = sort_indices(gpu_of(dev), plan, list, 0, scratch->data);
     storage_release(scratch);
     return status;
@@ -168,7 +168,7 @@ static cumat_status number_runs(device *dev, const index_plan *plan, double padd
     launch_site site = site_of(gpu_of(dev));
     int64_t bytes = 0;
     TRY(CUDA(run_numbers_bytes(plan->length, &bytes)));
-    TRY(storage_allocate(slots, dev, bytes, false));
+    TRY(storage_scratch(slots, dev, bytes));
     TRY(CUDA(launch_number_runs(site, plan, (*slots)->data, bytes)));
     return cuda_fill(dev, padding, c);
 }

@@ -22,6 +22,11 @@ enum {
     GEMM_VENDOR_F64_FROM_ODD_IN_TILE = 29,
     GEMM_VENDOR_F64_FROM_ODD = 49,
     GEMM_VENDOR_F64_FROM_LISTED = 57,
+
+    /* With TF32 allowed the same holds in f32. Its time over ours: 44^3 0.86, 64^3 0.8; 50^3 1.13, 55^3 0.95,
+     * 63^3 0.87. */
+    GEMM_VENDOR_TF32_FROM_ALIGNED = 44,
+    GEMM_VENDOR_TF32_FROM = 55,
 };
 
 /* ---- The small GEMM kernel's blocking ---- */
@@ -49,15 +54,23 @@ enum {
      * take 96 us with 32 and 103 with 8. */
     SUM_SHORT_ELEMENTS = 1 << 23,
 
-    REDUCE_GROUP_AT_LEAST = 4,
-    REDUCE_JOINED_FROM_SIDE = 128,
+    /* A batch that is one product goes to cuBLAS unless c is thin and k deep. Its time against ours in f32: 128x1152,
+     * 293 us and 317; 40x40, 102 and 95. */
+    REDUCE_JOINED_FROM_SIDE = 40,
     REDUCE_JOINED_UP_TO_K = 256,
-    REDUCE_F64_GROUPS_FROM_SIDE = 48,
-    REDUCE_F64_GROUPS_FROM_K = 64,
-    REDUCE_F64_TERMS_FROM_WORK = 1 << 27,
-    REDUCE_TERMS_FROM_SIDE = 512,
-    REDUCE_F32_TERMS_FROM_WORK = 2000000000,
-    REDUCE_TF32_TERMS_FROM_WORK = 1 << 30,
+
+    /* Batched GEMM and GEMV win if a term's k pays for writing its product. That is soon in f64, where cuBLAS has
+     * tensor cores: 20x25x576, 27 us against 29; 50x500x64, 64 and 66; but 32x32x32, 176 and 97. In f32 it takes large
+     * terms: 1024^3, 365 against 397, and with TF32 82 against 108. */
+    REDUCE_F64_FROM_SIDE = 20,
+    REDUCE_F64_FROM_K = 64,
+    REDUCE_F32_FROM_SIDE_AND_K = 512,
+
+    /* With room for fewer products than this, or for a list, cuBLAS adds the terms to c one by one. Each must then fill
+     * the card: f64 256x2304x196 takes 781 us against 700, and 1024^3 337 against 850; in f32, 508 against 397. */
+    REDUCE_GROUP_AT_LEAST = 4,
+    REDUCE_F64_TERM_FROM_MILLIONS = 200, /* Of multiply-adds. */
+    REDUCE_F32_TERM_FROM_MILLIONS = 2000,
 };
 
 /* ---- Updates of selected lines ---- */

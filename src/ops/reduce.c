@@ -6,7 +6,8 @@
 
 #include <cumat/reduce.h>
 
-#define MAX_DEPTH (INT64_C(1) << 60)
+/* A kernel counts its stages, of 16 steps or more, in 32 bits. */
+#define MAX_DEPTH (INT64_C(1) << 35)
 
 cumat_status check_sum_output(span c)
 {
@@ -36,7 +37,7 @@ cumat_status cumat_batch_sum(double alpha, const cumat_matrix *a, double beta, c
 cumat_status deepen(int64_t *depth, int64_t terms, int64_t k)
 {
     if (k > 0 && terms > (MAX_DEPTH - *depth) / k)
-        return fail(CUMAT_INVALID_ARGUMENT, "the items' inner sizes add up to more than the limit of 2^60");
+        return fail(CUMAT_INVALID_ARGUMENT, "the items' inner sizes add up to more than the limit of 2^35");
     *depth += terms * k;
     return CUMAT_OK;
 }

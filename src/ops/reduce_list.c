@@ -55,7 +55,7 @@ static cumat_status gather_terms(gemm_sum *s, const request *r)
         if (is_empty(a))
             continue;
         TRY(deepen(&s->depth, 1, op_cols(a, r->op_a)));
-        s->terms[s->count++] = (gemm_term){a.data, b.data, a.row_stride, b.row_stride, s->depth};
+        s->terms[s->count++] = (gemm_term){{a.data, b.data}, {a.row_stride, b.row_stride}, s->depth};
         s->a_access = (int)min_i64(s->a_access, access_bytes(a));
         s->b_access = (int)min_i64(s->b_access, access_bytes(b));
     }
