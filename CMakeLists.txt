@@ -44,23 +44,32 @@ add_library(cumat SHARED
     src/core/matrix.c
     src/core/names.c
     src/core/overlap.c
+    src/core/sparse.c
     src/core/storage.c
     src/core/sum_order.c
     src/ops/elementwise.c
     src/ops/gemm.c
     src/ops/gemm_list.c
+    src/ops/host_rows.c
     src/ops/index_plan.c
     src/ops/prepared_list.c
     src/ops/reduce.c
     src/ops/reduce_list.c
     src/ops/select.c
+    src/ops/sparse_from_host.c
+    src/ops/sparse_product.c
+    src/ops/sparse_read.c
+    src/ops/sparse_rows.c
+    src/ops/sparse_values.c
     src/ops/transfer.c
     src/cpu/backend.c
     src/cpu/blas.c
     src/cpu/elementwise.c
     src/cpu/gemm.c
     src/cpu/reduce.c
-    src/cpu/select.c)
+    src/cpu/select.c
+    src/cpu/sparse.c
+    src/cpu/sparse_product.c)
 add_library(cumat::cumat ALIAS cumat)
 target_include_directories(cumat PUBLIC include PRIVATE src)
 target_compile_options(cumat PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition>)
@@ -88,6 +97,9 @@ if(CUMAT_WITH_CUDA)
         src/cuda/memory.c
         src/cuda/reduce.c
         src/cuda/select.c
+        src/cuda/sparse.c
+        src/cuda/sparse_product.c
+        src/cuda/spmm.c
         src/cuda/stream.c
         src/cuda/transfer.c
         kernels/architecture.cu
@@ -99,6 +111,10 @@ if(CUMAT_WITH_CUDA)
         kernels/small_gemm.cu
         kernels/small_sort.cu
         kernels/sorted_indices.cu
+        kernels/sparse_entries.cu
+        kernels/sparse_product.cu
+        kernels/sparse_rows.cu
+        kernels/staged_product.cu
         kernels/summarise_runs.cu
         kernels/tiled_gemm.cu
         kernels/tiled_gemm_tf32.cu

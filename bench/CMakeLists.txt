@@ -1,5 +1,5 @@
 add_executable(cumat-bench batched.c data.c gemm_case.c main.c measure.c overhead.c platform_cpu.c reduce.c report.c
-    select.c)
+    select.c sparse.c)
 target_link_libraries(cumat-bench PRIVATE cumat::cumat m)
 
 if(TARGET PkgConfig::openblas)
@@ -8,7 +8,7 @@ if(TARGET PkgConfig::openblas)
 endif()
 
 if(CUMAT_WITH_CUDA)
-    target_sources(cumat-bench PRIVATE platform_cuda.cu)
+    target_sources(cumat-bench PRIVATE cusparse_peer.cu platform_cuda.cu)
     target_compile_definitions(cumat-bench PRIVATE CUMAT_WITH_CUDA)
-    target_link_libraries(cumat-bench PRIVATE CUDA::cublas CUDA::cudart_static)
+    target_link_libraries(cumat-bench PRIVATE CUDA::cublas CUDA::cusparse CUDA::cudart_static)
 endif()

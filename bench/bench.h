@@ -57,6 +57,9 @@ double median(double *values, int count);
 /* The median time of the task in microseconds, each run starting with a cold cache. */
 double measure(const testbed *s, task work);
 
+/* The same by the host's clock, until the device is done, and with warm caches. */
+double measure_on_host(const testbed *s, task work);
+
 /* Allows or forbids TF32, for libcumat and for the peers. Returns the element type. */
 cumat_type use_precision(const testbed *s, precision kind);
 
@@ -76,9 +79,24 @@ cumat_matrix *random_batch(const testbed *s, cumat_type type, int64_t skip, int6
 /* The matrix's elements, packed and as doubles. The caller frees them. */
 double *read_values(const cumat_matrix *matrix);
 
+/* The same for one row or column of every item. */
+double *read_line(cumat_matrix *batch, bool is_row, int64_t line);
+
+/* Indices below a limit. Zipf's law has exponent 1 here, and its ranks are dealt to the indices at random. */
+typedef struct {
+    int64_t limit;
+    int32_t *index_of_rank;
+    double *cumulative;
+    unsigned short seed[3];
+} index_source;
+
+index_source index_source_new(int64_t limit, index_law law);
+int32_t draw_index(index_source *source);
+void index_source_free(index_source *source);
+
 /* report.c */
 
-enum { MAX_CONTENDERS = 8 };
+enum { MAX_CONTENDERS = 12 };
 
 /* One shape's times. `who` names the columns, and a time of 0 means not measured. */
 typedef struct {
@@ -105,3 +123,5 @@ void bench_reduce(const testbed *s);
 void bench_sum(const testbed *s);
 void bench_select(const testbed *s);
 void bench_gather(const testbed *s);
+void bench_sparse(const testbed *s);
+void bench_fresh(const testbed *s);

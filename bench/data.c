@@ -59,3 +59,43 @@ double *read_values(const cumat_matrix *matrix)
     cumat_matrix_destroy(wide);
     return values;
 }
+
+double *read_line(cumat_matrix *batch, bool is_row, int64_t line)
+{
+    cumat_layout layout = cumat_matrix_layout(batch);
+    cumat_matrix *view = NULL;
+    must(is_row ? cumat_matrix_block(&view, batch, line, 0, 1, layout.cols)
+                : cumat_matrix_block(&view, batch, 0, line, layout.rows, 1));
+    double *values = read_values(view);
+    cumat_matrix_destroy(view);
+    return values;
+}
+
+index_source index_source_new(int64_t limit, index_law law)
+{
+    index_source s = {limit, allocate(limit, sizeof(int32_t)), allocate(limit, sizeof(double)), {4, 5, 6}};
+    double total = 0;
+    for (int32_t rank = 0; rank < limit; rank++) {
+        int32_t place = (int32_t)(erand48(s.seed) * (rank + 1));
+        s.index_of_rank[rank] = s.index_of_rank[place];
+        s.index_of_rank[place] = rank;
+        total += law == ZIPF ? 1.0 / (rank + 1) : law == UNIFORM || rank == 0;
+        s.cumulative[rank] = total;
+    }
+    return s;
+}
+
+int32_t draw_index(index_source *source)
+{
+    double drawn = erand48(source->seed) * source->cumulative[source->limit - 1];
+    int64_t rank = 0;
+    for (int64_t step = INT64_C(1) << 30; step > 0; step /= 2)
+        rank += rank + step < source->limit && source->cumulative[rank + step - 1] <= drawn ? step : 0;
+    return source->index_of_rank[rank];
+}
+
+void index_source_free(index_source *source)
+{
+    free(source->cumulative);
+    free(source->index_of_rank);
+}

@@ -15,12 +15,13 @@ static const char usage[] =
     "\n"
     "  --op NAME[,NAME...]  batched (the default), sweep (every size to 64), overhead (host time of a call),\n"
     "                       reduce (sums of products), sum (sums of matrices),\n"
-    "                       select (updates of selected rows), gather (selection of rows)\n"
+    "                       select (updates of selected rows), gather (selection of rows),\n"
+    "                       spmm (sparse products), fresh (the same with a new matrix for each call)\n"
     "  --full               every operation, shape and type, unless other options narrow them\n"
     "  --shape MxNxK        a shape of your own for batched and reduce; for sum, ROWSxCOLSxITEMS;\n"
-    "                       for select and gather, INDICESxWIDTHxROWS\n"
+    "                       for select and gather, INDICESxWIDTHxROWS; for spmm and fresh, ROWSxCOLSxPER_ROW\n"
     "  --indices zipf|uniform|same   how that shape's indices are drawn\n"
-    "  --batch COUNT        items in each batch\n"
+    "  --batch COUNT        items in each batch; for spmm and fresh, the dense matrix's free size\n"
     "  --trans NN|NT|TN|TT  transposes of a and b (sweep always runs all four)\n"
     "  --type f32|f64|tf32  tf32 is f32 with TF32 allowed, for products\n"
     "  --route auto|own|vendor\n"
@@ -28,10 +29,11 @@ static const char usage[] =
     "  --tsv                tab-separated rows of op, shape, who and microseconds\n"
     "  --help\n";
 
-static const char *const operation_names[] = {"batched", "sweep",  "overhead", "reduce",
-                                              "sum",     "select", "gather",   NULL};
-static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep,  bench_overhead, bench_reduce,
-                                                      bench_sum,     bench_select, bench_gather};
+static const char *const operation_names[] = {"batched", "sweep",  "overhead", "reduce", "sum",
+                                              "select",  "gather", "spmm",     "fresh",  NULL};
+static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep,  bench_overhead,
+                                                      bench_reduce,  bench_sum,    bench_select,
+                                                      bench_gather,  bench_sparse, bench_fresh};
 enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2 };
 
 const char *const precision_names[] = {"f32", "f64", "tf32", NULL};

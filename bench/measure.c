@@ -29,16 +29,35 @@ double median(double *values, int count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-double measure(const testbed *s, task work)
+static double time_on_host(const testbed *s, task work)
+{
+    must(cumat_synchronize(s->context));
+    double start = now_us();
+    work.run(work.argument);
+    must(cumat_synchronize(s->context));
+    return now_us() - start;
+}
+
+static double median_time(const testbed *s, task work, bool on_host)
 {
     double times[MAX_RUNS];
     double total = 0;
     int runs = 0;
     while (runs < MAX_RUNS && total < (runs < MIN_RUNS ? long_run_us : patience_us)) {
-        times[runs] = s->on->time_once(work);
+        times[runs] = on_host ? time_on_host(s, work) : s->on->time_once(work);
         total += times[runs++];
     }
     return median(times, runs);
+}
+
+double measure(const testbed *s, task work)
+{
+    return median_time(s, work, false);
+}
+
+double measure_on_host(const testbed *s, task work)
+{
+    return median_time(s, work, true);
 }
 
 static double measure_warm(const testbed *s, task work)

@@ -39,6 +39,34 @@ typedef struct {
     int32_t *host_index;
 } peer_update;
 
+/* c = op(S) * dense or dense * op(S), where S is CSR on the host and the others are packed. */
+typedef struct {
+    cumat_type type;
+    bool dense_on_left;
+    cumat_op op;
+    int64_t rows, cols, entries, n;
+    int32_t *starts, *col;
+    void *value, *dense, *c;
+} peer_spmm;
+
+/* Each element of c comes from one of S's columns. */
+static inline bool by_columns(const peer_spmm *p)
+{
+    return p->dense_on_left != (p->op == CUMAT_TRANS);
+}
+
+typedef struct {
+    int algorithm;
+    bool stored_transpose, through_geam;
+} spmm_way;
+
+typedef struct {
+    void *(*open)(const peer_spmm *p, spmm_way way); /* NULL if the way does not apply. */
+    void (*multiply)(void *opened);
+    void (*build_and_multiply)(void *opened);
+    void (*close)(void *opened);
+} spmm_peer;
+
 typedef struct {
     void *to;
     const void *from;
@@ -68,6 +96,7 @@ struct platform {
     void (*line_by_line)(void *update);
     void (*atomic)(void *update);
     void (*atomic_x4)(void *update);
+    const spmm_peer *spmm;
 };
 
 extern const platform cpu_platform, cuda_platform;

@@ -1,10 +1,5 @@
 // The GPU: device events around a run that starts with an empty L2, and cuBLAS and plain atomics as the peers.
-#include <cublas_v2.h>
-#include <cuda_runtime.h>
-
-extern "C" {
-#include "platform.h"
-}
+#include "cuda_peers.cuh"
 
 #define QUOTED(x) #x
 #define DOTTED(major, minor) QUOTED(major) "." QUOTED(minor)
@@ -15,22 +10,8 @@ namespace
 constexpr size_t flush_bytes = size_t{256} << 20;
 constexpr size_t workspace_bytes = size_t{32} << 20;
 
-cudaStream_t stream;
 cudaEvent_t start, stop;
-cublasHandle_t blas;
 void *flush_buffer, *workspace;
-
-void check(cudaError_t error)
-{
-    if (error != cudaSuccess)
-        die("CUDA: %s", cudaGetErrorString(error));
-}
-
-void check(cublasStatus_t status)
-{
-    if (status != CUBLAS_STATUS_SUCCESS)
-        die("cuBLAS: %s", cublasGetStatusString(status));
-}
 
 // Reads only: a write would leave dirty lines for the timed run to evict. The store never happens, but keeps the load.
 __global__ void read_all(uint4 *buffer)
@@ -242,12 +223,13 @@ void atomic_x4(void *argument)
 } // namespace
 
 const platform cuda_platform = {
-    true,          DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__),
-    open_gpu,      close_gpu,
-    allow_tf32,    time_once,
-    copy,          looped,
-    strided,       pointers,
-    looped_reduce, strided_and_gemv,
-    gemv,          line_by_line,
-    atomic,        atomic_x4,
+    true,           DOTTED(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__),
+    open_gpu,       close_gpu,
+    allow_tf32,     time_once,
+    copy,           looped,
+    strided,        pointers,
+    looped_reduce,  strided_and_gemv,
+    gemv,           line_by_line,
+    atomic,         atomic_x4,
+    &cusparse_peer,
 };

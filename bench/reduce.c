@@ -36,18 +36,6 @@ static cumat_matrix *new_ones(const testbed *s, cumat_type type, int64_t length)
     return ones;
 }
 
-/* Row or column `line` of every item. */
-static double *read_line(cumat_matrix *batch, bool is_row, int64_t line)
-{
-    cumat_layout layout = cumat_matrix_layout(batch);
-    cumat_matrix *view = NULL;
-    must(is_row ? cumat_matrix_block(&view, batch, line, 0, 1, layout.cols)
-                : cumat_matrix_block(&view, batch, 0, line, layout.rows, 1));
-    double *values = read_values(view);
-    cumat_matrix_destroy(view);
-    return values;
-}
-
 /* One element of the result, and how far rounding errors of random signs can take it. */
 typedef struct {
     int64_t at;

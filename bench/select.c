@@ -40,30 +40,13 @@ typedef struct {
     result times;
 } select_case;
 
-/* Zipf's law has exponent 1 here, and its ranks are dealt to the rows at random. */
 static int32_t *draw_indices(select_size size)
 {
-    unsigned short seed[3] = {4, 5, 6};
-    int32_t *row_of_rank = allocate(size.rows, sizeof *row_of_rank);
-    double *cumulative = allocate(size.rows, sizeof *cumulative);
-    double total = 0;
-    for (int32_t rank = 0; rank < size.rows; rank++) {
-        int32_t place = (int32_t)(erand48(seed) * (rank + 1));
-        row_of_rank[rank] = row_of_rank[place];
-        row_of_rank[place] = rank;
-        total += size.law == ZIPF ? 1.0 / (rank + 1) : size.law == UNIFORM || rank == 0;
-        cumulative[rank] = total;
-    }
+    index_source source = index_source_new(size.rows, size.law);
     int32_t *indices = allocate(size.n, sizeof *indices);
-    for (int64_t i = 0; i < size.n; i++) {
-        double drawn = erand48(seed) * total;
-        int64_t rank = 0;
-        for (int64_t step = INT64_C(1) << 30; step > 0; step /= 2)
-            rank += rank + step < size.rows && cumulative[rank + step - 1] <= drawn ? step : 0;
-        indices[i] = row_of_rank[rank];
-    }
-    free(cumulative);
-    free(row_of_rank);
+    for (int64_t i = 0; i < size.n; i++)
+        indices[i] = draw_index(&source);
+    index_source_free(&source);
     return indices;
 }
 
@@ -105,12 +88,7 @@ static void report_and_free(const testbed *s, select_case *c, int64_t rows_moved
 
 static double *read_last_column(cumat_matrix *matrix)
 {
-    cumat_layout layout = cumat_matrix_layout(matrix);
-    cumat_matrix *column = NULL;
-    must(cumat_matrix_block(&column, matrix, 0, layout.cols - 1, layout.rows, 1));
-    double *values = read_values(column);
-    cumat_matrix_destroy(column);
-    return values;
+    return read_line(matrix, false, cumat_matrix_layout(matrix).cols - 1);
 }
 
 /* Checks one column of the whole table against the loop, within the rounding that any order of the steps may have. */

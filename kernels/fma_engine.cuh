@@ -76,6 +76,7 @@ public:
     using A = LayoutA;
     using B = LayoutB;
     using T = typename A::T;
+    static constexpr int most_shared_bytes = 64 << 10; // On sm_75.
     static constexpr int threads = FragmentA::owners * FragmentB::owners;
 
     // The addresses are those of the operands in the first stage.

@@ -75,8 +75,7 @@ __device__ T *element_of(const line_span &s, int64_t item, int64_t line, int64_t
 
 inline bool is_wide(const line_span &s)
 {
-    const span rows = {s.data, s.type, s.count, s.lines, s.width, s.batch_stride, s.line_stride};
-    return s.element_stride == 1 && access_bytes(rows) == VECTOR_BYTES;
+    return s.element_stride == 1 && access_bytes(as_stored(s)) == VECTOR_BYTES;
 }
 
 // Deals (item, group of lines, strip) to threads, so that neighbouring threads touch neighbouring memory: strips vary

@@ -64,6 +64,7 @@ public:
     using A = LayoutA;
     using B = LayoutB;
     using T = float;
+    static constexpr int most_shared_bytes = 99 << 10; // On sm_86.
     static constexpr int threads = WarpsDown * WarpsAcross * warp_threads;
 
     // The addresses are those of the operands in the first stage.

@@ -149,6 +149,7 @@ public:
                                  turned_};
         constexpr int shared_bytes = std::max({Stages * (Engine::A::bytes + Engine::B::bytes),
                                                Output<Engine, false>::bytes, Output<Engine, true>::bytes});
+        static_assert(shared_bytes <= Engine::most_shared_bytes);
         const int64_t blocks = job.tiles_down.value() * job.tiles_across.value() * plan_.chunks;
         return launch(site_, {blocks, Engine::threads, shared_bytes}, tiled_gemm_kernel<Engine, Stages, Blocks>, job);
     }

@@ -1,9 +1,9 @@
 pkg_check_modules(check REQUIRED check)
 
-set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan)
+set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan sparse sparse_product)
 set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles)
 
-add_executable(cumat-tests main.c guarded.c index_oracle.c product_oracle.c sum_oracle.c support.c)
+add_executable(cumat-tests main.c guarded.c index_oracle.c product_oracle.c sparse_oracle.c sum_oracle.c support.c)
 foreach(suite IN LISTS suites)
     target_sources(cumat-tests PRIVATE test_${suite}.c)
     add_test(NAME cpu.${suite} COMMAND cumat-tests cpu ${suite})

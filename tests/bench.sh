@@ -26,6 +26,11 @@ for row in "reduce.tf32 5x6x7 batch 40.cumat-list" "scratch-MB.f32 5x6x7 batch 4
     expect "$output" "^$row${tab}[0-9.]+$"
 done
 
+output=$("$bench" --op spmm,fresh --shape 300x200x5 --batch 6 --indices zipf --tsv)
+for row in "spmm.f32 St.D 300x200 per-row 5 n 6 zipf.cumat-csr" "fresh.f32 D.S 300x200 per-row 5 n 6 zipf.cumat"; do
+    expect "$output" "^$row${tab}[0-9.]+$"
+done
+
 expect "$("$bench" --help)" '^usage: cumat-bench'
 refused 'op cannot be "%n"' "$bench" --op batched,%n
 refused 'MxNxK' "$bench" --shape 4x4

@@ -24,6 +24,8 @@ static const struct {
     {"select", select_cases, false},
     {"update", update_cases, false},
     {"index_plan", index_plan_cases, false},
+    {"sparse", sparse_cases, false},
+    {"sparse_product", sparse_product_cases, false},
 #ifdef CUMAT_WITH_CUDA
     {"cuda_streams", cuda_streams_cases, true},
     {"cuda_graphs", cuda_graphs_cases, true},

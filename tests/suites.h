@@ -15,6 +15,8 @@ void reduce_cases(Suite *suite);
 void select_cases(Suite *suite);
 void update_cases(Suite *suite);
 void index_plan_cases(Suite *suite);
+void sparse_cases(Suite *suite);
+void sparse_product_cases(Suite *suite);
 
 /* These use the CUDA runtime, as a program around the library would. */
 void cuda_streams_cases(Suite *suite);

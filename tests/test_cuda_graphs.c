@@ -126,6 +126,70 @@ START_TEST(sums_over_a_batch_replay_with_new_values)
 }
 END_TEST
 
+/* The transposed structure is made before the capture, during it, or only after it. */
+START_TEST(a_minibatch_of_sparse_rows_replays_with_new_indices)
+{
+    cumat_context *usual = use_fresh_context();
+    use_variant(2 * (_i % 3));
+    const int when = _i / 3;
+    cumat_sparse *data = NULL;
+    cumat_sparse *batch = NULL;
+    OK(cumat_sparse_from_index(&data, CUMAT_F32, CUMAT_CSR, 3, with_values(CUMAT_I32, 1, 1, 3, VALUES(0, 1, 2)), NULL));
+    OK(cumat_sparse_create(&batch, context, CUMAT_F32, 300, 3, 1));
+    cumat_matrix *index = zeros(CUMAT_I32, 1, 1, 300);
+    cumat_matrix *ones = filled(CUMAT_F32, 1, 300, 1, 1);
+    cumat_matrix *counts = zeros(CUMAT_F32, 1, 3, 1);
+    OK(cumat_sparse_select_rows(data, index, batch));
+    if (when == 0)
+        OK(cumat_sparse_prepare_transpose(batch));
+
+    begin_capture();
+    OK(cumat_sparse_select_rows(data, index, batch));
+    if (when < 2)
+        OK(cumat_sparse_dense_mul(1, batch, CUMAT_TRANS, ones, N, 0, counts));
+    double unread = 0;
+    cumat_sparse *unmade = NULL;
+    REFUSED(cumat_sparse_sum(batch, &unread), CUMAT_UNSUPPORTED, "captured");
+    REFUSED(cumat_sparse_from_rows(&unmade, CUMAT_CSR, data, index), CUMAT_UNSUPPORTED, "captured");
+    cudaGraphExec_t graph = end_capture();
+    cumat_sparse_destroy(data);
+    churn_memory();
+
+    OK(cumat_sparse_dense_mul(1, batch, CUMAT_TRANS, ones, N, 0, counts));
+    expect_values(counts, VALUES(300, 0, 0));
+    OK(cumat_fill(2, block(index, 0, 0, 1, 200)));
+    replay(graph, 1);
+    if (when == 2)
+        OK(cumat_sparse_dense_mul(1, batch, CUMAT_TRANS, ones, N, 0, counts));
+    expect_values(counts, VALUES(100, 0, 200));
+    cumat_sparse_destroy(batch);
+    restore_context(usual);
+}
+END_TEST
+
+START_TEST(a_sparse_product_replays_with_new_values)
+{
+    cumat_context *usual = use_fresh_context();
+    cumat_type type = use_variant(_i);
+    cumat_sparse *s = NULL;
+    cumat_matrix *values = NULL;
+    OK(cumat_sparse_random(&s, context, type, CUMAT_CSR, 3000, 4, 4, 1));
+    OK(cumat_sparse_values(&values, s));
+    cumat_matrix *a = filled(type, 1, 8, 3000, 1);
+    cumat_matrix *c = zeros(type, 1, 8, 4);
+    OK(cumat_dense_sparse_mul(1, a, N, s, N, 0, c));
+    begin_capture();
+    OK(cumat_dense_sparse_mul(1, a, N, s, N, 0, c));
+    cudaGraphExec_t graph = end_capture();
+    cumat_sparse_destroy(s);
+    OK(cumat_fill(2, keep(values)));
+    churn_memory();
+    replay(graph, 2);
+    expect_all(c, 6000);
+    restore_context(usual);
+}
+END_TEST
+
 START_TEST(indexed_calls_replay_with_new_indices_and_report_bad_ones)
 {
     cumat_context *usual = use_fresh_context();
@@ -220,6 +284,8 @@ void cuda_graphs_cases(Suite *suite)
     add_for_every_variant(tcase, captured_lists_replay_after_the_host_arrays_are_overwritten);
     add_for_every_variant(tcase, a_graph_keeps_its_operands_tables_and_scratch);
     add_for_every_variant(tcase, sums_over_a_batch_replay_with_new_values);
+    tcase_add_loop_test(tcase, a_minibatch_of_sparse_rows_replays_with_new_indices, 0, 9);
+    add_for_every_variant(tcase, a_sparse_product_replays_with_new_values);
     add_for_every_variant(tcase, indexed_calls_replay_with_new_indices_and_report_bad_ones);
     tcase_add_test(tcase, calls_that_would_wait_are_refused_and_the_capture_survives);
     tcase_add_test(tcase, a_context_can_join_a_capture_that_has_begun);

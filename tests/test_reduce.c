@@ -328,6 +328,19 @@ START_TEST(there_is_no_limit_at_65535_items)
 }
 END_TEST
 
+/* No vendor takes rows that overlap. A single f32 chain of these ones would stop at 2^24. */
+START_TEST(a_deep_sum_over_sliding_windows_is_cut_into_chunks)
+{
+    enum { COUNT = 16400, K = 1024 };
+    use_variant(2 * _i);
+    cumat_matrix *signal = filled(CUMAT_F32, 1, 1, (int64_t)COUNT * K + 1, 1);
+    cumat_matrix *c = zeros(CUMAT_F32, 1, 2, 1);
+    OK(cumat_gemm_batch_reduce(1, view(signal, 0, (cumat_layout){COUNT, 2, K, K, 1}), N,
+                               view(signal, 0, packed(COUNT, 1, K)), T, 0, c));
+    expect_all(c, (double)COUNT * K);
+}
+END_TEST
+
 /* The items overlap, so the products of the whole batch would take far more memory than the inputs do. */
 START_TEST(scratch_memory_is_bounded_whatever_the_batch)
 {
@@ -394,5 +407,7 @@ void reduce_cases(Suite *suite)
     add_for_every_variant(tcase, a_convolutions_filter_gradient_needs_no_im2col);
     add_for_every_variant(tcase, there_is_no_limit_at_65535_items);
     tcase_add_test(tcase, bad_operands_are_refused_and_change_nothing);
-    add_for_every_variant(add_case(suite, "large", "heavy"), scratch_memory_is_bounded_whatever_the_batch);
+    TCase *large = add_case(suite, "large", "heavy");
+    tcase_add_loop_test(large, a_deep_sum_over_sliding_windows_is_cut_into_chunks, 0, 3);
+    add_for_every_variant(large, scratch_memory_is_bounded_whatever_the_batch);
 }

@@ -21,7 +21,7 @@ typedef enum {
 typedef enum {
     CUMAT_ROUTE_AUTO = 0,  /**< The fastest repeatable path, chosen from the shapes and never by timing. */
     CUMAT_ROUTE_OWN = 1,   /**< The hand-written kernel wherever there is one. */
-    CUMAT_ROUTE_VENDOR = 2 /**< cuBLAS, or CBLAS on the CPU, wherever it has the call. */
+    CUMAT_ROUTE_VENDOR = 2 /**< cuBLAS or cuSPARSE, or CBLAS on the CPU, wherever it has the call. */
 } cumat_route;
 
 typedef struct {

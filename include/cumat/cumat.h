@@ -10,6 +10,8 @@
 #include <cumat/matrix.h>
 #include <cumat/reduce.h>
 #include <cumat/select.h>
+#include <cumat/sparse.h>
+#include <cumat/sparse_product.h>
 #include <cumat/status.h>
 #include <cumat/transfer.h>
 #include <cumat/types.h>

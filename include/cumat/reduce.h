@@ -1,7 +1,8 @@
 /* Sums over a batch: of its matrices, or of their products.
  *
  * `c` is one matrix, and `beta` applies to it once; with no items the result is beta * c. Inputs may overlap or be
- * shared. The bits repeat from run to run, and scratch memory never passes 64 MB or four times `c`, whichever is more.
+ * shared. The bits repeat from run to run, and a call's scratch memory never passes 64 MB or four times `c`, whichever
+ * is more.
  */
 #ifndef CUMAT_REDUCE_H_INCLUDED
 #define CUMAT_REDUCE_H_INCLUDED

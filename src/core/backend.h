@@ -6,6 +6,7 @@
 
 #include "core/index.h"
 #include "core/reduction.h"
+#include "core/sparse_span.h"
 #include "core/storage.h"
 
 #include <cumat/context.h>
@@ -56,8 +57,11 @@ struct backend {
     cumat_status (*reserved_bytes)(device *dev, int64_t *out);
     cumat_status (*trim)(device *dev);
 
-    /* Only where on_host is false. fetch() copies from another device of the same back end, ordered on both. */
+    /* Only where on_host is false. fetch() copies from another device of the same back end, ordered on both.
+     * upload_directly() is faster than upload(), but may wait, and needs `host` until the device has been waited for.
+     */
     cumat_status (*upload)(device *dev, void *to, const void *host, int64_t bytes);
+    cumat_status (*upload_directly)(device *dev, void *to, const void *host, int64_t bytes);
     cumat_status (*download)(device *dev, void *host, const void *from, int64_t bytes);
     cumat_status (*fetch)(device *dev, void *to, device *source, const void *from, int64_t bytes);
 
@@ -90,6 +94,27 @@ struct backend {
     cumat_status (*update_planned)(device *dev, const line_update *u, const index_plan *plan);
     cumat_status (*summarise_plan)(device *dev, const index_plan *plan, plan_summary what, span c);
     cumat_status (*sum_planned)(device *dev, span a, const index_plan *plan, span c);
+
+    /* Here a matrix may have no places, and for the next three no rows. The transposed structure gets its long rows
+     * listed too. */
+    int64_t (*long_rows_bytes)(const sparse_span *s);
+    cumat_status (*list_long_rows)(device *dev, const sparse_span *s);
+    cumat_status (*transpose_sparse)(device *dev, const sparse_span *s, const sparse_span *t);
+
+    /* Only the selection records bad indices. It pads what it does
+     * not fill, and a CSR result has its starts already. set_columns() makes one-hot rows, whose values are there. */
+    cumat_status (*row_lengths)(device *dev, const sparse_span *s, const index_list *list, int32_t *lengths);
+    cumat_status (*select_sparse)(device *dev, const sparse_span *s, const index_list *list, const sparse_span *c);
+    cumat_status (*set_columns)(device *dev, const index_list *list, const sparse_span *c);
+
+    /* Sets `*found` to 1 if some place fails is_tidy_at(), and otherwise leaves it. */
+    cumat_status (*find_untidy)(device *dev, const sparse_span *s, bool may_pad, int32_t *found);
+
+    /* add_entries() adds alpha * s to c. list_terms() writes a term for each place, 0 for padding. */
+    cumat_status (*add_entries)(device *dev, double alpha, const sparse_span *s, line_span c);
+    cumat_status (*list_terms)(device *dev, const sparse_span *s, const entry_terms *what, double *terms);
+    cumat_status (*multiply_sparse)(device *dev, const sparse_product *p);
+    cumat_status (*sample_product)(device *dev, const sampled_product *p);
 };
 
 /* Opens the device that cumat_context_create's argument names. */

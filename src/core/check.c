@@ -6,6 +6,21 @@
 /* No machine comes near this, and it leaves the overlap test room to add extents without overflow. */
 #define MAX_BYTES (INT64_C(1) << 60)
 
+cumat_status check_plain(const char *name, const cumat_matrix *matrix)
+{
+    TRY(check_operand(name, matrix));
+    if (matrix->layout.count != 1)
+        return fail(CUMAT_SHAPE_MISMATCH, "%s has count %" PRId64 ", not 1", name, matrix->layout.count);
+    return CUMAT_OK;
+}
+
+cumat_status check_small_size(const char *name, int64_t size)
+{
+    if (size < 0 || size > INT32_MAX)
+        return fail(CUMAT_INVALID_ARGUMENT, "%s is %" PRId64 " but must be from 0 to 2^31 - 1", name, size);
+    return CUMAT_OK;
+}
+
 cumat_status check_enumerator(const char *name, int64_t value, int first, int last)
 {
     if (value < first || value > last)

@@ -16,6 +16,12 @@ static inline cumat_status check_operand(const char *name, const cumat_matrix *m
     return matrix->mapped_for ? fail(CUMAT_INVALID_ARGUMENT, "%s is mapped: unmap it first", name) : CUMAT_OK;
 }
 
+/* An operand of count 1, for a call that has no batched form. */
+cumat_status check_plain(const char *name, const cumat_matrix *matrix);
+
+/* From 0 to 2^31 - 1. */
+cumat_status check_small_size(const char *name, int64_t size);
+
 cumat_status check_enumerator(const char *name, int64_t value, int first, int last);
 cumat_status check_op(const char *name, cumat_op op);
 cumat_status check_type(cumat_type type);

@@ -121,6 +121,23 @@ static inline line_span some_lines(line_span s, int64_t first, int64_t lines)
     return s;
 }
 
+/* Up to `width` elements of every line, from `first` on. */
+static inline line_span some_elements(line_span s, int64_t first, int64_t width)
+{
+    s.data = (char *)s.data + first * s.element_stride * cumat_type_size(s.type);
+    s.width = min_i64(width, s.width - first);
+    return s;
+}
+
+/* The matrix whose rows are the lines if their elements are neighbours, and whose columns they are otherwise. */
+static inline span as_stored(line_span s)
+{
+    const bool by_rows = s.element_stride == 1;
+    cumat_layout layout = {s.count, by_rows ? s.lines : s.width, by_rows ? s.width : s.lines, s.batch_stride,
+                           by_rows ? s.line_stride : s.element_stride};
+    return make_span(s.data, s.type, layout);
+}
+
 /* `length` indices of one item, from `first` on. */
 static inline index_list some_indices(index_list list, int64_t item, int64_t first, int64_t length)
 {

@@ -27,9 +27,13 @@ cumat_status end_operation(cumat_context *context, cumat_status status)
     return leave(context, status);
 }
 
-/* Takes over a reference to `memory`, even if it fails. */
-static cumat_status new_handle(cumat_matrix **out, cumat_context *context, storage *memory, cumat_type type, void *data,
-                               cumat_layout layout)
+cumat_status end_reading(cumat_context *context, cumat_status status)
+{
+    return end_operation(context, status == CUMAT_OK ? report_bad_index(context->dev) : status);
+}
+
+cumat_status new_matrix(cumat_matrix **out, cumat_context *context, storage *memory, cumat_type type, void *data,
+                        cumat_layout layout)
 {
     cumat_matrix *matrix = malloc(sizeof *matrix);
     if (!matrix) {
@@ -52,7 +56,7 @@ static cumat_status create(cumat_matrix **out, cumat_context *context, cumat_typ
     storage *memory = NULL;
     TRY(enter(context));
     TRY(leave(context, storage_allocate(&memory, context->dev, count * rows * cols * cumat_type_size(type), true)));
-    return new_handle(out, context, memory, type, memory->data, packed_layout(count, rows, cols));
+    return new_matrix(out, context, memory, type, memory->data, packed_layout(count, rows, cols));
 }
 
 cumat_status cumat_matrix_create(cumat_matrix **out, cumat_context *context, cumat_type type, int64_t rows,
@@ -91,7 +95,7 @@ static cumat_status wrap(cumat_matrix **out, cumat_context *context, cumat_type 
     TRY(check_foreign_memory(context->dev, make_span(data, type, layout)));
     storage *memory = NULL;
     TRY(storage_wrap(&memory, context->dev, data));
-    return new_handle(out, context, memory, type, data, layout);
+    return new_matrix(out, context, memory, type, data, layout);
 }
 
 cumat_status cumat_matrix_wrap(cumat_matrix **out, cumat_context *context, cumat_type type, void *data,
@@ -117,7 +121,7 @@ static cumat_status new_view(cumat_matrix **out, cumat_matrix *parent, int64_t i
 {
     bool empty = is_empty(make_span(NULL, parent->type, layout));
     void *data = empty ? parent->data : element_at(span_of(parent), item, row, col);
-    return new_handle(out, parent->context, storage_retain(parent->memory), parent->type, data, layout);
+    return new_matrix(out, parent->context, storage_retain(parent->memory), parent->type, data, layout);
 }
 
 static bool fits(int64_t first, int64_t length, int64_t limit)

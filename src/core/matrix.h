@@ -30,3 +30,10 @@ static inline device *device_of(const cumat_matrix *matrix)
 #define BEGIN_OPERATION(context, ...) begin_operation(context, (const cumat_matrix *const[]){__VA_ARGS__, NULL})
 cumat_status begin_operation(cumat_context *context, const cumat_matrix *const *operands);
 cumat_status end_operation(cumat_context *context, cumat_status status);
+
+/* The same after handing data to the host, which also reports a bad index. */
+cumat_status end_reading(cumat_context *context, cumat_status status);
+
+/* Takes over a reference to `memory`, even if it fails. */
+cumat_status new_matrix(cumat_matrix **out, cumat_context *context, storage *memory, cumat_type type, void *data,
+                        cumat_layout layout);

@@ -89,6 +89,18 @@ static cumat_status no_plan(device *dev, gemm_list *list)
     return CUMAT_OK;
 }
 
+static int64_t no_bytes(const sparse_span *s)
+{
+    (void)s;
+    return 0;
+}
+
+static cumat_status no_list(device *dev, const sparse_span *s)
+{
+    (void)dev, (void)s;
+    return CUMAT_OK;
+}
+
 static cumat_status nothing_to_do(device *dev)
 {
     (void)dev;
@@ -130,4 +142,15 @@ const backend cpu_backend = {
     .update_planned = cpu_update_planned,
     .summarise_plan = cpu_summarise_plan,
     .sum_planned = cpu_sum_planned,
+    .long_rows_bytes = no_bytes,
+    .list_long_rows = no_list,
+    .transpose_sparse = cpu_transpose_sparse,
+    .row_lengths = cpu_row_lengths,
+    .select_sparse = cpu_select_sparse,
+    .set_columns = cpu_set_columns,
+    .find_untidy = cpu_find_untidy,
+    .add_entries = cpu_add_entries,
+    .list_terms = cpu_list_terms,
+    .multiply_sparse = cpu_multiply_sparse,
+    .sample_product = cpu_sample_product,
 };

@@ -22,6 +22,10 @@ cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s);
 cumat_status cpu_sum_products(device *dev, const gemm_sum *s);
 
 bad_index *cpu_bad_index(device *dev);
+
+/* Records a bad index. Negative if the index names no line. */
+int64_t checked_line(device *dev, const index_list *list, int64_t item, int64_t position);
+
 cumat_status cpu_select(device *dev, line_span a, const index_list *list, line_span c);
 cumat_status cpu_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode);
 int64_t cpu_index_plan_bytes(int64_t capacity);
@@ -29,6 +33,16 @@ cumat_status cpu_fill_index_plan(device *dev, const index_plan *plan, const inde
 cumat_status cpu_update_planned(device *dev, const line_update *u, const index_plan *plan);
 cumat_status cpu_summarise_plan(device *dev, const index_plan *plan, plan_summary what, span c);
 cumat_status cpu_sum_planned(device *dev, span a, const index_plan *plan, span c);
+
+cumat_status cpu_transpose_sparse(device *dev, const sparse_span *s, const sparse_span *t);
+cumat_status cpu_row_lengths(device *dev, const sparse_span *s, const index_list *list, int32_t *lengths);
+cumat_status cpu_select_sparse(device *dev, const sparse_span *s, const index_list *list, const sparse_span *c);
+cumat_status cpu_set_columns(device *dev, const index_list *list, const sparse_span *c);
+cumat_status cpu_find_untidy(device *dev, const sparse_span *s, bool may_pad, int32_t *found);
+cumat_status cpu_add_entries(device *dev, double alpha, const sparse_span *s, line_span c);
+cumat_status cpu_list_terms(device *dev, const sparse_span *s, const entry_terms *what, double *terms);
+cumat_status cpu_multiply_sparse(device *dev, const sparse_product *p);
+cumat_status cpu_sample_product(device *dev, const sampled_product *p);
 
 /* A template file is included once for each type, with T as the C type and TAG as its name. TYPED(x) is then f32_x. */
 #define TYPED(name) TYPED_WITH(TAG, name)

@@ -6,11 +6,6 @@
 #include <pthread.h>
 #include <string.h>
 
-bool has_cblas(void)
-{
-    return true;
-}
-
 /* CBLAS counts in int, and answers rows that overlap with a message on stdout instead of a status. */
 static bool is_describable(span s)
 {
@@ -22,10 +17,15 @@ static enum CBLAS_TRANSPOSE transpose_of(cumat_op op)
     return op == CUMAT_TRANS ? CblasTrans : CblasNoTrans;
 }
 
-bool try_cblas_gemm(const gemm_form *form, const gemm_item *item)
+bool cblas_can_describe(const gemm_form *form, const gemm_item *item)
 {
     gemm_batch p = batch_of_one(*form, item);
-    if (!is_describable(p.a) || !is_describable(p.b) || !is_describable(p.c))
+    return is_describable(p.a) && is_describable(p.b) && is_describable(p.c);
+}
+
+bool try_cblas_gemm(const gemm_form *form, const gemm_item *item)
+{
+    if (!cblas_can_describe(form, item))
         return false;
     const gemm_shape *s = &item->shape;
     if (form->type == CUMAT_F32)
@@ -72,8 +72,9 @@ bool try_cblas_sum(const matrix_sum *s)
     return true;
 }
 #else
-bool has_cblas(void)
+bool cblas_can_describe(const gemm_form *form, const gemm_item *item)
 {
+    (void)form, (void)item;
     return false;
 }
 

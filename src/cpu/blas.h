@@ -3,7 +3,8 @@
 
 #include "core/reduction.h"
 
-bool has_cblas(void);
+/* False too if the build has no CBLAS. */
+bool cblas_can_describe(const gemm_form *form, const gemm_item *item);
 
 /* These do nothing and return false if the build has no CBLAS, or if CBLAS cannot describe the operands. */
 bool try_cblas_gemm(const gemm_form *form, const gemm_item *item);

@@ -33,8 +33,6 @@ static steps steps_of(cumat_op op, int64_t row_stride)
 
 bool prefers_cblas(const device *dev, cumat_type type, const gemm_shape *s)
 {
-    if (!has_cblas())
-        return false;
     if (dev->route == CUMAT_ROUTE_AUTO)
         return (double)s->m * (double)s->n * (double)s->k > (type == CUMAT_F32 ? MAX_LOOP_WORK_F32 : MAX_LOOP_WORK_F64);
     return dev->route == CUMAT_ROUTE_VENDOR;

@@ -72,12 +72,22 @@ static cumat_status sum_by_chunks(device *dev, const gemm_sum *s)
     return CUMAT_OK;
 }
 
+static bool cblas_can_describe_all(const gemm_sum *s)
+{
+    for (int64_t i = 0; i < (s->terms ? s->count : 1); i++) {
+        gemm_item term = term_of(s, i);
+        if (!cblas_can_describe(&s->form, &term))
+            return false;
+    }
+    return true;
+}
+
 /* CBLAS has no batches, so its terms add themselves to c one by one, and need no scratch memory. */
 cumat_status cpu_sum_products(device *dev, const gemm_sum *s)
 {
     gemm_sum joined = with_terms_joined(*s);
     gemm_shape typical = {s->c.rows, s->c.cols, s->depth / joined.count, 0, 0, 0};
-    if (!prefers_cblas(dev, s->c.type, &typical))
+    if (!prefers_cblas(dev, s->c.type, &typical) || !cblas_can_describe_all(&joined))
         return sum_by_chunks(dev, s);
     for (int64_t i = 0; i < joined.count; i++) {
         gemm_form form = form_of_term(&joined, i);

@@ -19,8 +19,7 @@ typedef struct {
     int32_t line, position; /* The line is the plan's limit for an index that names none. */
 } entry;
 
-/* Negative if the index names no line. */
-static int64_t checked_line(device *dev, const index_list *list, int64_t item, int64_t position)
+int64_t checked_line(device *dev, const index_list *list, int64_t item, int64_t position)
 {
     int64_t line = line_at(list, item, position);
     bad_index *record = cpu_bad_index(dev);

@@ -3,6 +3,7 @@
 
 #include "cuda/blas.h"
 #include "cuda/gpu.h"
+#include "cuda/spmm.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,6 +70,7 @@ static void tear_down(gpu *g)
         cudaStreamSynchronize(g->own_stream);
     }
     close_blas(g);
+    close_spmm(g);
     close_staging(g);
     close_bad_index_channel(g);
     close_pool(g);
@@ -126,6 +128,7 @@ const backend cuda_backend = {
     .reserved_bytes = cuda_reserved_bytes,
     .trim = cuda_trim,
     .upload = cuda_upload,
+    .upload_directly = cuda_upload_directly,
     .download = cuda_download,
     .fetch = cuda_fetch,
     .copy = cuda_copy,
@@ -146,4 +149,15 @@ const backend cuda_backend = {
     .update_planned = cuda_update_planned,
     .summarise_plan = cuda_summarise_plan,
     .sum_planned = cuda_sum_planned,
+    .long_rows_bytes = long_rows_bytes,
+    .list_long_rows = cuda_list_long_rows,
+    .transpose_sparse = cuda_transpose_sparse,
+    .row_lengths = cuda_row_lengths,
+    .select_sparse = cuda_select_sparse,
+    .set_columns = cuda_set_columns,
+    .find_untidy = cuda_find_untidy,
+    .add_entries = cuda_add_entries,
+    .list_terms = cuda_list_terms,
+    .multiply_sparse = cuda_multiply_sparse,
+    .sample_product = cuda_sample_product,
 };

@@ -1,19 +1,12 @@
-/* Linking cuBLAS would cost every process about 170 ms and 250 MiB before main, and the library could not load without
- * it, so it is opened on first use.
- *
- * cuBLAS is column-major. A row-major matrix reads there as its transpose, so c = op(a) op(b) is computed as
+/* cuBLAS is column-major. A row-major matrix reads there as its transpose, so c = op(a) op(b) is computed as
  * c' = op(b)' op(a)': the operands swap places, and nothing is moved. */
 #include "cuda/blas.h"
 
 #include "core/log.h"
+#include "cuda/vendor_library.h"
 
 #include <cublas_v2.h>
-#include <dlfcn.h>
 #include <pthread.h>
-#include <stdio.h>
-
-#define QUOTED(x) #x
-#define SONAME(major) "libcublas.so." QUOTED(major)
 
 #define FUNCTIONS(X)                                                                                                   \
     X(cublasCreate_v2)                                                                                                 \
@@ -27,27 +20,7 @@
     X(cublasGemmStridedBatchedEx_64)                                                                                   \
     X(cublasGemmBatchedEx_64)
 
-static struct {
-#define DECLARE(name) __typeof__(name) *(name);
-    FUNCTIONS(DECLARE)
-    char failure[256]; /* Empty if all are loaded. */
-} library;
-
-static bool resolve(void *handle, const char *name, void *function)
-{
-    *(void **)function = dlsym(handle, name);
-    return *(void **)function != NULL;
-}
-
-static void load_library(void)
-{
-    void *handle = dlopen(SONAME(CUBLAS_VER_MAJOR), RTLD_NOW | RTLD_LOCAL);
-    bool loaded = handle != NULL;
-#define RESOLVE(name) loaded = loaded && resolve(handle, #name, &library.name);
-    FUNCTIONS(RESOLVE)
-    if (!loaded)
-        snprintf(library.failure, sizeof library.failure, "%s", dlerror());
-}
+VENDOR_LIBRARY(SONAME("cublas", CUBLAS_VER_MAJOR), FUNCTIONS)
 
 static cumat_status status_of_blas(cublasStatus_t result, const char *name)
 {

@@ -6,6 +6,7 @@
 #include "index_launchers.h"
 #include "launchers.h"
 #include "reduce_launchers.h"
+#include "sparse_launchers.h"
 
 enum { STAGING_SEGMENTS = 8, STAGING_SEGMENT_BYTES = 1 << 20 };
 
@@ -57,6 +58,7 @@ typedef struct {
 
     staging_ring staging;
     blas_state blas;
+    struct cusparseContext *sparse_handle;
     bad_index_channel channel;
 } gpu;
 
@@ -95,6 +97,7 @@ cumat_status cuda_trim(device *dev);
 /* transfer.c */
 void close_staging(gpu *g);
 cumat_status cuda_upload(device *dev, void *to, const void *host, int64_t bytes);
+cumat_status cuda_upload_directly(device *dev, void *to, const void *host, int64_t bytes);
 cumat_status cuda_download(device *dev, void *host, const void *from, int64_t bytes);
 cumat_status cuda_fetch(device *dev, void *to, device *source, const void *from, int64_t bytes);
 
@@ -127,9 +130,30 @@ void close_bad_index_channel(gpu *g);
 cumat_status cuda_take_bad_index(device *dev, bad_index *out);
 
 /* select.c */
+
+/* Gives a plan its data, and the sorts their work space, in one block that the caller releases. */
+cumat_status plan_in_scratch(gpu *g, index_plan *plan, storage **scratch, void **work);
+
+/* Sorts the indices that name lines [first_line, first_line + plan->limit). */
+cumat_status sort_indices(gpu *g, const index_plan *plan, const index_list *list, int64_t first_line, void *scratch);
+
 cumat_status cuda_select(device *dev, line_span a, const index_list *list, line_span c);
 cumat_status cuda_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode);
 cumat_status cuda_fill_index_plan(device *dev, const index_plan *plan, const index_list *list);
 cumat_status cuda_update_planned(device *dev, const line_update *u, const index_plan *plan);
 cumat_status cuda_summarise_plan(device *dev, const index_plan *plan, plan_summary what, span c);
 cumat_status cuda_sum_planned(device *dev, span a, const index_plan *plan, span c);
+
+/* sparse.c */
+cumat_status cuda_list_long_rows(device *dev, const sparse_span *s);
+cumat_status cuda_transpose_sparse(device *dev, const sparse_span *s, const sparse_span *t);
+cumat_status cuda_row_lengths(device *dev, const sparse_span *s, const index_list *list, int32_t *lengths);
+cumat_status cuda_select_sparse(device *dev, const sparse_span *s, const index_list *list, const sparse_span *c);
+cumat_status cuda_set_columns(device *dev, const index_list *list, const sparse_span *c);
+cumat_status cuda_find_untidy(device *dev, const sparse_span *s, bool may_pad, int32_t *found);
+cumat_status cuda_add_entries(device *dev, double alpha, const sparse_span *s, line_span c);
+cumat_status cuda_list_terms(device *dev, const sparse_span *s, const entry_terms *what, double *terms);
+
+/* sparse_product.c */
+cumat_status cuda_multiply_sparse(device *dev, const sparse_product *p);
+cumat_status cuda_sample_product(device *dev, const sampled_product *p);

@@ -41,9 +41,18 @@ static cumat_status sort_scratch_bytes(const gpu *g, int64_t length, int64_t lim
     return kind == RADIX_SORT ? CUDA(radix_sort_bytes(length, bytes)) : CUMAT_OK;
 }
 
-/* Sorts the indices that name lines [first_line, first_line + plan->limit), with `scratch` for the work. */
-static cumat_status sort_indices(gpu *g, const index_plan *plan, const index_list *list, int64_t first_line,
-                                 void *scratch)
+cumat_status plan_in_scratch(gpu *g, index_plan *plan, storage **scratch, void **work)
+{
+    int64_t plan_bytes = sorted_indices_bytes(plan->capacity);
+    int64_t work_bytes = 0;
+    TRY(sort_scratch_bytes(g, plan->capacity, plan->limit, &work_bytes));
+    TRY(storage_scratch(scratch, &g->base, plan_bytes + work_bytes));
+    plan->data = (*scratch)->data;
+    *work = (char *)plan->data + plan_bytes;
+    return CUMAT_OK;
+}
+
+cumat_status sort_indices(gpu *g, const index_plan *plan, const index_list *list, int64_t first_line, void *scratch)
 {
     watched_indices indices;
     TRY(watch_indices(g, list, &indices));
@@ -97,13 +106,10 @@ static line_span one_item(line_span s, int64_t item)
 
 static cumat_status update_in_order(gpu *g, const line_update *u, const index_list *list)
 {
-    index_plan plan = {.capacity = min_i64(list->length, MAX_SORTED_INDICES)};
-    int64_t plan_bytes = sorted_indices_bytes(plan.capacity);
-    int64_t work_bytes = 0;
-    TRY(sort_scratch_bytes(g, plan.capacity, list->limit, &work_bytes));
+    index_plan plan = {.capacity = min_i64(list->length, MAX_SORTED_INDICES), .limit = list->limit};
     storage *scratch = NULL;
-    TRY(storage_scratch(&scratch, &g->base, plan_bytes + work_bytes));
-    plan.data = scratch->data;
+    void *work = NULL;
+    TRY(plan_in_scratch(g, &plan, &scratch, &work));
 
     cumat_status status = CUMAT_OK;
     for (int64_t item = 0; status == CUMAT_OK && item < list->count; item++) {
@@ -113,7 +119,7 @@ static cumat_status update_in_order(gpu *g, const line_update *u, const index_li
             part.c = one_item(u->c, item);
         }
         index_list indices = some_indices(*list, item, 0, list->length);
-        status = sort_and_update(g, part, &indices, plan, (char *)scratch->data + plan_bytes);
+        status = sort_and_update(g, part, &indices, plan, work);
     }
     storage_release(scratch);
     return status;

@@ -61,6 +61,12 @@ cumat_status cuda_upload(device *dev, void *to, const void *host, int64_t bytes)
     return CUMAT_OK;
 }
 
+cumat_status cuda_upload_directly(device *dev, void *to, const void *host, int64_t bytes)
+{
+    log_route("upload");
+    return CUDA(cudaMemcpyAsync(to, host, (size_t)bytes, cudaMemcpyHostToDevice, dev->stream));
+}
+
 cumat_status cuda_download(device *dev, void *host, const void *from, int64_t bytes)
 {
     log_route("download");

@@ -113,3 +113,37 @@ enum {
     LONG_RUN_BLOCKS_PER_MULTIPROCESSOR = 2,
     SHORT_RUN_BLOCKS_PER_LONG = 8,
 };
+
+/* ---- Sparse products. Shapes are rows x cols, entries in a row, and the dense width. ---- */
+
+enum {
+    /* Packing the dense operand costs a launch, and something for each element; in the time of scattered gathers, of
+     * which about 120,000 take a microsecond. 512x10000, 8, 512 by columns: 26 us packed and 30 not; 256x30000, 1, 300:
+     * 33 and 7. Rows that are merely unaligned gather this many times faster. */
+    SPARSE_PACK_LAUNCH_GATHERS = 600000,
+    SPARSE_UNALIGNED_DISCOUNT = 8,
+
+    /* Scratch memory for one panel of the dense width. 16384x100000, 32, 256: 162 us with 14 MiB, 144 with 64, 140
+       whole. */
+    SPARSE_PANEL_BYTES = 128 << 20,
+
+    /* A transpose's values are put in place first if this many would be gathered, counting each 128 bytes of width.
+     * 8192x8192, 64, 1024: 250 us against 293. 512x10000, 8, 512: 14.8 against 14.3. */
+    SPARSE_PLACE_VALUES_FROM = 1 << 20,
+
+    /* Column by column up to this width. 200000x50000, 20, 1: 26 us against 98. */
+    SPARSE_COLUMNS_UP_TO = 2,
+
+    /* With work for this many large blocks on each multiprocessor: those, if their rows share lines (8192x8192, 64,
+     * 1024: 186 us against 222), or else broad slabs for short rows (100000x20000, 6, 256: 81 against 92). */
+    SPARSE_FULL_CARD_BLOCKS = 3,
+    SPARSE_BROAD_UP_TO_ENTRIES = 12,
+
+    /* The staged kernel reads all of the dense matrix and the whole sparse one in every block, a thread for each row.
+     * So it suits few, short rows that use each line about once. Against the usual kernel: 512x10000, 8, 512, 14 us and
+     * 21; its transpose, 24 and 16; 256x30000, 1, 300, 18 and 7; 5000x3000, 100, 250, 392 and 62. */
+    SPARSE_STAGED_MAX_ROWS = 4096,
+    SPARSE_STAGED_FROM_WIDTH = 64,
+    SPARSE_STAGED_LINES_PER_ENTRY = 16,
+};
+#define SPARSE_PACK_ELEMENT_GATHERS 0.7

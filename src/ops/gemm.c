@@ -5,16 +5,17 @@
 
 #include <cumat/gemm.h>
 
-static cumat_status check_product_shapes(span a, cumat_op op_a, span b, cumat_op op_b, span c)
+cumat_status check_product_shapes(const char *a_name, span a, cumat_op op_a, const char *b_name, span b, cumat_op op_b,
+                                  const char *c_name, span c)
 {
     int64_t m = op_rows(a, op_a);
     int64_t n = op_cols(b, op_b);
     if (op_cols(a, op_a) != op_rows(b, op_b))
-        return fail(CUMAT_SHAPE_MISMATCH, "op(a) is %" PRId64 "x%" PRId64 " but op(b) is %" PRId64 "x%" PRId64, m,
-                    op_cols(a, op_a), op_rows(b, op_b), n);
+        return fail(CUMAT_SHAPE_MISMATCH, "op(%s) is %" PRId64 "x%" PRId64 " but op(%s) is %" PRId64 "x%" PRId64,
+                    a_name, m, op_cols(a, op_a), b_name, op_rows(b, op_b), n);
     if (c.rows != m || c.cols != n)
-        return fail(CUMAT_SHAPE_MISMATCH, "op(a) * op(b) is %" PRId64 "x%" PRId64 " but c is %" PRId64 "x%" PRId64, m,
-                    n, c.rows, c.cols);
+        return fail(CUMAT_SHAPE_MISMATCH, "op(%s) * op(%s) is %" PRId64 "x%" PRId64 " but %s is %" PRId64 "x%" PRId64,
+                    a_name, b_name, m, n, c_name, c.rows, c.cols);
     return CUMAT_OK;
 }
 
@@ -29,7 +30,7 @@ cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_mat
     TRY(check_alike("a", a, "c", c));
     TRY(check_alike("b", b, "c", c));
     TRY(check_floating("c", c));
-    return check_product_shapes(span_of(a), op_a, span_of(b), op_b, span_of(c));
+    return check_product_shapes("a", span_of(a), op_a, "b", span_of(b), op_b, "c", span_of(c));
 }
 
 cumat_status check_single(const char *name, const cumat_matrix *matrix, const char *batched_call)

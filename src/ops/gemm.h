@@ -1,7 +1,10 @@
-/* What the strided and the list forms of GEMM share. */
+/* What the calls that multiply share. */
 #pragma once
 
 #include "core/matrix.h"
+
+cumat_status check_product_shapes(const char *a_name, span a, cumat_op op_a, const char *b_name, span b, cumat_op op_b,
+                                  const char *c_name, span c);
 
 /* The operands have one context and one floating type, and their items have shapes that multiply. */
 cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,

@@ -12,20 +12,13 @@ struct cumat_index_plan {
     index_plan plan;
 };
 
-static cumat_status check_plan_size(const char *name, int64_t size)
-{
-    if (size < 0 || size > INT32_MAX)
-        return fail(CUMAT_INVALID_ARGUMENT, "%s is %" PRId64 " but must be from 0 to 2^31 - 1", name, size);
-    return CUMAT_OK;
-}
-
 cumat_status cumat_index_plan_create(cumat_index_plan **out, cumat_context *context, int64_t capacity, int64_t rows)
 {
     begin_call(__func__);
     TRY(check_not_null("out", out));
     TRY(check_not_null("context", context));
-    TRY(check_plan_size("capacity", capacity));
-    TRY(check_plan_size("rows", rows));
+    TRY(check_small_size("capacity", capacity));
+    TRY(check_small_size("rows", rows));
     device *dev = context->dev;
     storage *memory = NULL;
     TRY(enter(context));

@@ -16,7 +16,7 @@ cumat_status check_sum_output(span c)
     return check_writable("c", c);
 }
 
-static cumat_status sum_matrices(device *dev, const matrix_sum *s)
+cumat_status sum_matrices(device *dev, const matrix_sum *s)
 {
     if (is_empty(s->a) || s->alpha == 0)
         return scale(dev, s->beta, s->c);

@@ -12,5 +12,6 @@ cumat_status strided_sum(gemm_sum *out, gemm_form form, int64_t count, span a, s
 /* Adds a term's k to a depth, which is limited. */
 cumat_status deepen(int64_t *depth, int64_t terms, int64_t k);
 
-/* Runs a checked sum on an entered device. */
+/* These run a checked sum on an entered device. */
+cumat_status sum_matrices(device *dev, const matrix_sum *s);
 cumat_status sum_products(device *dev, const gemm_sum *s);

@@ -1,5 +1,7 @@
 /* Only packed bytes cross between devices. Packing happens on the source, and unpacking, transposing and converting on
  * the target, each with that device's own copy. */
+#include "ops/transfer.h"
+
 #include "core/check.h"
 #include "core/log.h"
 #include "core/overlap.h"
@@ -13,14 +15,14 @@ typedef struct {
     span s;
 } place;
 
-static place place_of(const cumat_matrix *matrix)
+static place place_of(device *dev, span s)
 {
-    return (place){device_of(matrix), device_of(matrix)->backend->on_host, span_of(matrix)};
+    return (place){dev, dev->backend->on_host, s};
 }
 
-static place host_place(const void *host, const cumat_matrix *like)
+static place host_place(device *dev, const void *host, span like)
 {
-    return (place){device_of(like), true, packed_like(span_of(like), (void *)host)};
+    return (place){dev, true, packed_like(like, (void *)host)};
 }
 
 static cumat_status move_bytes(place from, place to)
@@ -65,20 +67,20 @@ static cumat_status copy_within(device *dev, span a, cumat_op op, span c)
     return is_empty(c) || in_place ? CUMAT_OK : dev->backend->copy(dev, a, op, c);
 }
 
-static cumat_status upload(const void *host, cumat_matrix *matrix)
+cumat_status upload(device *dev, const void *host, span s)
 {
-    place from = host_place(host, matrix);
-    place to = place_of(matrix);
+    place from = host_place(dev, host, s);
+    place to = place_of(dev, s);
     TRY(check_not_capturing(to.dev));
     if (to.on_host || is_empty(to.s))
         return copy_within(to.dev, from.s, CUMAT_NO_TRANS, to.s);
     return receive(from, CUMAT_NO_TRANS, to);
 }
 
-static cumat_status download(const cumat_matrix *matrix, void *host)
+cumat_status download(device *dev, span s, void *host)
 {
-    place from = place_of(matrix);
-    place to = host_place(host, matrix);
+    place from = place_of(dev, s);
+    place to = host_place(dev, host, s);
     TRY(check_not_capturing(from.dev));
     if (is_empty(from.s))
         return from.dev->backend->synchronize(from.dev);
@@ -93,9 +95,9 @@ static cumat_status download(const cumat_matrix *matrix, void *host)
 }
 
 /* The source's device is entered. The target's is entered only after the packing, which must run on the source's. */
-static cumat_status copy_across(place from, cumat_op op, cumat_matrix *c)
+static cumat_status copy_across(place from, cumat_op op, cumat_context *target, span c)
 {
-    place to = place_of(c);
+    place to = place_of(target->dev, c);
     TRY(check_not_capturing(from.dev));
     log_operand("%s on %s", describe(to.s).text, to.dev->info.device);
     if (is_empty(to.s))
@@ -107,12 +109,17 @@ static cumat_status copy_across(place from, cumat_op op, cumat_matrix *c)
     storage *scratch = NULL;
     cumat_status status = CUMAT_OK;
     TRY_OR_CLEAN_UP(pack(&from, &scratch));
-    TRY_OR_CLEAN_UP(enter(c->context));
+    TRY_OR_CLEAN_UP(enter(target));
     status = check_not_capturing(to.dev);
-    status = leave(c->context, status == CUMAT_OK ? receive(from, op, to) : status);
+    status = leave(target, status == CUMAT_OK ? receive(from, op, to) : status);
 done:
     storage_release(scratch);
     return status;
+}
+
+cumat_status copy_between(cumat_context *source, span a, cumat_op op, cumat_context *target, span c)
+{
+    return source == target ? copy_within(source->dev, a, op, c) : copy_across(place_of(source->dev, a), op, target, c);
 }
 
 static cumat_status check_host_buffer(const cumat_matrix *matrix, const void *host, int64_t bytes)
@@ -123,7 +130,7 @@ static cumat_status check_host_buffer(const cumat_matrix *matrix, const void *ho
                     describe(s).text, packed_bytes(s));
     if (bytes > 0)
         TRY(check_not_null("host", host));
-    span buffer = host_place(host, matrix).s;
+    span buffer = packed_like(s, (void *)host);
     if (!is_same_view(buffer, s) && may_overlap(buffer, s))
         return fail(CUMAT_OVERLAP, "host (%p) overlaps matrix (%s at %p)", host, describe(s).text, s.data);
     return CUMAT_OK;
@@ -136,7 +143,7 @@ cumat_status cumat_matrix_upload(cumat_matrix *matrix, const void *host, int64_t
     TRY(check_host_buffer(matrix, host, bytes));
     TRY(check_writable("matrix", span_of(matrix)));
     TRY(BEGIN_OPERATION(matrix->context, matrix));
-    return end_operation(matrix->context, upload(host, matrix));
+    return end_operation(matrix->context, upload(device_of(matrix), host, span_of(matrix)));
 }
 
 cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64_t bytes)
@@ -145,8 +152,7 @@ cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64
     TRY(check_operand("matrix", matrix));
     TRY(check_host_buffer(matrix, host, bytes));
     TRY(BEGIN_OPERATION(matrix->context, matrix));
-    cumat_status status = download(matrix, host);
-    return end_operation(matrix->context, status == CUMAT_OK ? report_bad_index(device_of(matrix)) : status);
+    return end_reading(matrix->context, download(device_of(matrix), span_of(matrix), host));
 }
 
 static cumat_status check_copy(span a, cumat_op op, span c)
@@ -166,24 +172,20 @@ cumat_status cumat_copy(const cumat_matrix *a, cumat_op op_a, cumat_matrix *c)
     TRY(check_op("op_a", op_a));
     TRY(check_operand("c", c));
     TRY(check_copy(span_of(a), op_a, span_of(c)));
-    if (a->context != c->context) {
-        TRY(BEGIN_OPERATION(a->context, a));
-        return end_operation(a->context, copy_across(place_of(a), op_a, c));
-    }
-    TRY(BEGIN_OPERATION(c->context, a, c));
-    return end_operation(c->context, copy_within(device_of(c), span_of(a), op_a, span_of(c)));
+    TRY(BEGIN_OPERATION(a->context, a, a->context == c->context ? c : NULL));
+    return end_operation(a->context, copy_between(a->context, span_of(a), op_a, c->context, span_of(c)));
 }
 
 static cumat_status map(cumat_matrix *matrix, cumat_access access, void **host)
 {
-    place p = place_of(matrix);
+    place p = place_of(device_of(matrix), span_of(matrix));
     TRY(check_not_capturing(p.dev));
     void *copy = NULL;
     if (!is_empty(p.s) && !(p.on_host && is_packed(p.s))) {
         copy = malloc((size_t)packed_bytes(p.s));
         if (!copy)
             return out_of_host_memory();
-        cumat_status status = access & CUMAT_READ ? download(matrix, copy) : CUMAT_OK;
+        cumat_status status = access & CUMAT_READ ? download(device_of(matrix), span_of(matrix), copy) : CUMAT_OK;
         if (status != CUMAT_OK) {
             free(copy);
             return status;
@@ -198,7 +200,7 @@ static cumat_status map(cumat_matrix *matrix, cumat_access access, void **host)
 static cumat_status unmap(cumat_matrix *matrix)
 {
     if (matrix->host_copy && (matrix->mapped_for & CUMAT_WRITE))
-        TRY(upload(matrix->host_copy, matrix));
+        TRY(upload(device_of(matrix), matrix->host_copy, span_of(matrix)));
     free(matrix->host_copy);
     matrix->host_copy = NULL;
     matrix->mapped_for = 0;

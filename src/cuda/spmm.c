@@ -1,0 +1,127 @@
+#define DISABLE_CUSPARSE_DEPRECATED
+#include "cuda/spmm.h"
+
+#include "core/log.h"
+#include "cuda/vendor_library.h"
+
+#include <cusparse.h>
+#include <pthread.h>
+
+#define FUNCTIONS(X)                                                                                                   \
+    X(cusparseCreate)                                                                                                  \
+    X(cusparseDestroy)                                                                                                 \
+    X(cusparseSetStream)                                                                                               \
+    X(cusparseGetErrorString) X(cusparseCreateConstCsr) X(cusparseCreateConstDnMat) X(cusparseCreateDnMat)             \
+        X(cusparseDestroySpMat) X(cusparseDestroyDnMat) X(cusparseSpMM_bufferSize) X(cusparseSpMM)
+
+VENDOR_LIBRARY(SONAME("cusparse", CUSPARSE_VER_MAJOR), FUNCTIONS)
+
+static cumat_status status_of_sparse(cusparseStatus_t result, const char *name)
+{
+    if (result == CUSPARSE_STATUS_SUCCESS)
+        return CUMAT_OK;
+    return fail(result == CUSPARSE_STATUS_ALLOC_FAILED ? CUMAT_OUT_OF_MEMORY : CUMAT_DEVICE_ERROR, "%s failed: %s",
+                name, library.cusparseGetErrorString(result));
+}
+
+#define SPARSE(name, ...) status_of_sparse(library.name(__VA_ARGS__), #name)
+
+cumat_status open_spmm(gpu *g)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!g->sparse_handle) {
+        if (g->base.capturing)
+            return fail(CUMAT_UNSUPPORTED,
+                        "cuSPARSE cannot start during a graph capture: make the call once before it");
+        pthread_once(&once, load_library);
+        if (library.failure[0])
+            return fail(CUMAT_DEVICE_ERROR, "this call needs cuSPARSE: %s", library.failure);
+        cusparseHandle_t handle = NULL;
+        TRY(SPARSE(cusparseCreate, &handle));
+        g->sparse_handle = handle;
+    }
+    return SPARSE(cusparseSetStream, g->sparse_handle, g->base.stream);
+}
+
+void close_spmm(gpu *g)
+{
+    if (g->sparse_handle)
+        library.cusparseDestroy(g->sparse_handle);
+}
+
+/* Before CUDA 13.1 Update 1, SpMM can go wrong on addresses that are not 16-byte aligned, on nearly 2^31 entries, and
+ * on more dense columns than this. */
+enum { MAX_DENSE_COLUMNS = 1048560, MAX_ENTRIES = 1 << 30 };
+
+static bool suits_dense(line_span lines)
+{
+    span s = as_stored(lines);
+    return (uintptr_t)s.data % VECTOR_BYTES == 0 && s.row_stride >= s.cols && extent_of(s) <= INT32_MAX;
+}
+
+bool suits_spmm(const sparse_product *p)
+{
+    return p->s.entries > 0 && p->s.entries <= MAX_ENTRIES && p->c.width <= MAX_DENSE_COLUMNS && suits_dense(p->b) &&
+           suits_dense(p->c);
+}
+
+typedef struct {
+    cusparseConstSpMatDescr_t s;
+    cusparseConstDnMatDescr_t b;
+    cusparseDnMatDescr_t c;
+    cusparseOperation_t op_b;
+    cudaDataType type;
+    cusparseSpMMAlg_t algorithm;
+} operands;
+
+/* Both dense operands are described in c's order, so a b that is stored in the other one is a transpose. */
+static cumat_status describe_operands(const sparse_product *p, operands *o)
+{
+    const span b = as_stored(p->b);
+    const span c = as_stored(p->c);
+    const bool by_rows = p->c.element_stride == 1;
+    const cusparseOrder_t order = by_rows ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL;
+    o->op_b = (p->b.element_stride == 1) == by_rows ? CUSPARSE_OPERATION_NON_TRANSPOSE : CUSPARSE_OPERATION_TRANSPOSE;
+    o->type = c.type == CUMAT_F32 ? CUDA_R_32F : CUDA_R_64F;
+    o->algorithm = by_rows ? CUSPARSE_SPMM_CSR_ALG2 : CUSPARSE_SPMM_CSR_ALG1;
+    TRY(SPARSE(cusparseCreateConstCsr, &o->s, p->s.rows, p->s.cols, p->s.entries, p->s.starts, p->s.col, p->s.value,
+               CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, o->type));
+    TRY(SPARSE(cusparseCreateConstDnMat, &o->b, by_rows ? b.rows : b.cols, by_rows ? b.cols : b.rows, b.row_stride,
+               b.data, o->type, order));
+    return SPARSE(cusparseCreateDnMat, &o->c, p->c.lines, p->c.width, c.row_stride, c.data, o->type, order);
+}
+
+/* cuSPARSE does not promise to leave c unread for a beta of 0, so c is cleared first. */
+static cumat_status multiply(gpu *g, const sparse_product *p, const operands *o, storage **work)
+{
+    const double wide[] = {p->alpha, p->beta == 0 ? 1 : p->beta};
+    const float narrow[] = {(float)wide[0], (float)wide[1]};
+    const void *alpha = o->type == CUDA_R_32F ? (const void *)&narrow[0] : &wide[0];
+    const void *beta = o->type == CUDA_R_32F ? (const void *)&narrow[1] : &wide[1];
+    size_t bytes = 0;
+    TRY(SPARSE(cusparseSpMM_bufferSize, g->sparse_handle, CUSPARSE_OPERATION_NON_TRANSPOSE, o->op_b, alpha, o->s, o->b,
+               beta, o->c, o->type, o->algorithm, &bytes));
+    TRY(storage_scratch(work, &g->base, (int64_t)bytes));
+    if (p->beta == 0)
+        TRY(cuda_fill(&g->base, 0, as_stored(p->c)));
+    log_route("cuSPARSE");
+    return SPARSE(cusparseSpMM, g->sparse_handle, CUSPARSE_OPERATION_NON_TRANSPOSE, o->op_b, alpha, o->s, o->b, beta,
+                  o->c, o->type, o->algorithm, (*work)->data);
+}
+
+cumat_status spmm(gpu *g, const sparse_product *p)
+{
+    operands o = {0};
+    storage *work = NULL;
+    cumat_status status = describe_operands(p, &o);
+    if (status == CUMAT_OK)
+        status = multiply(g, p, &o, &work);
+    storage_release(work);
+    if (o.c)
+        library.cusparseDestroyDnMat(o.c);
+    if (o.b)
+        library.cusparseDestroyDnMat(o.b);
+    if (o.s)
+        library.cusparseDestroySpMat(o.s);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* Copies that other operations need. The source's device, or the only one, is entered. All refuse during a capture,
+ * except within one context. */
+#pragma once
+
+#include "core/context.h"
+
+/* `host` is packed, and of the span's type. A download waits, even for no elements. */
+cumat_status upload(device *dev, const void *host, span s);
+cumat_status download(device *dev, span s, void *host);
+
+/* c = op(a) */
+cumat_status copy_between(cumat_context *source, span a, cumat_op op, cumat_context *target, span c);
+
+static inline span array_of(void *data, cumat_type type, int64_t length)
+{
+    return make_span(data, type, packed_layout(1, 1, length));
+}
