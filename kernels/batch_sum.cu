@@ -29,7 +29,11 @@ template <class T, int N>
 __device__ Pack<T, N> load_once(const T *place)
 {
     using Bits = std::conditional_t<sizeof(T) * N == VECTOR_BYTES, uint4, T>;
+#ifdef __CUDA_ARCH__
     const Bits bits = __ldcs(reinterpret_cast<const Bits *>(place));
+#else // Clang's host pass does not declare it.
+    const Bits bits = *reinterpret_cast<const Bits *>(place);
+#endif
     Pack<T, N> values;
     memcpy(&values, &bits, sizeof values);
     return values;

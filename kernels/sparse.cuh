@@ -44,8 +44,8 @@ struct LongRows {
     struct alignas(16) Row {
         unsigned row, first_piece, pieces;
     };
-    struct alignas(8) Piece {
-        unsigned first, end;
+    struct alignas(16) Piece {
+        unsigned first, end, in_row; // The last is the number of its row's pieces.
     };
 
     Counts *counts;
@@ -73,6 +73,6 @@ struct LongRows {
         unsigned piece = atomicAdd(&counts->pieces, count);
         rows[atomicAdd(&counts->rows, 1)] = {row, piece, count};
         for (; first < end; first += PIECE_ENTRIES)
-            pieces[piece++] = {first, min(first + PIECE_ENTRIES, end)};
+            pieces[piece++] = {first, min(first + PIECE_ENTRIES, end), count};
     }
 };

@@ -2,7 +2,8 @@
 //
 // The dense width is cut into slabs, and the grid works through one slab after another, so that the lines it gathers
 // from stay in cache. A group of threads takes a short row. Before that it takes its share of the long rows' pieces,
-// which a second launch adds up.
+// which a second launch adds up. Where long rows are the rule, there is work enough without sharing them out: a group
+// then takes a whole row, one piece after another, and only the rows far above the mean go the other way.
 #include "cuda/tuning.h"
 #include "row_chains.cuh"
 #include "scalar.cuh"
@@ -19,6 +20,7 @@ struct Job {
     LongDivisor blocks_in_slab;
     LongRows long_rows;
     bool may_have_pieces;
+    unsigned whole_up_to; // A group takes a row of this many pieces by itself.
     T *partials;
 
     // Adding +0 makes a chain the sum of its one piece.
@@ -31,7 +33,7 @@ struct Job {
     }
 };
 
-template <class Lines, int Threads>
+template <class Lines, int Threads, bool Whole>
 class Worker
 {
     using T = typename Lines::T;
@@ -61,9 +63,13 @@ public:
              piece += static_cast<unsigned>(job_.blocks_in_slab.value()) * groups)
             multiply_pieces(piece, pieces);
 
-        const bool is_long = end - first > PIECE_ENTRIES && (s.starts || s.col[first + PIECE_ENTRIES] >= 0);
+        const unsigned longest = (Whole ? job_.whole_up_to : 1) * PIECE_ENTRIES;
+        const bool is_long = end - first > longest && (s.starts || s.col[first + longest] >= 0);
         Sums sums = {};
-        run_chain(sums, s, Lines(job_.b, first_element_), first, is_long ? first : end);
+        if constexpr (Whole)
+            run_chains(sums, first, is_long ? first : end);
+        else
+            run_chain(sums, s, Lines(job_.b, first_element_), first, is_long ? first : end);
         if (job_.c.element_stride != 1 && Lines::width > 1)
             store_turned(first_row, sums, row < s.rows && !is_long);
         else if (row < s.rows && !is_long)
@@ -71,15 +77,29 @@ public:
     }
 
 private:
+    __device__ void run_chains(Sums &sums, unsigned first, unsigned end) const
+    {
+        const Lines lines(job_.b, first_element_);
+#pragma unroll 1
+        for (; __any_sync(whole_warp, first < end); first += PIECE_ENTRIES) {
+            Sums chains = {};
+            run_chain(chains, job_.s, lines, first, min(first + PIECE_ENTRIES, end));
+#pragma unroll
+            for (int i = 0; i < Lines::sums; i++)
+                sums[i] += chains[i];
+        }
+    }
+
     __device__ void multiply_pieces(unsigned first_piece, unsigned pieces) const
     {
         const unsigned number = first_piece + group();
         const LongRows::Piece piece = number < pieces ? job_.long_rows.pieces[number] : LongRows::Piece{};
+        const bool wanted = piece.in_row > job_.whole_up_to;
         Sums sums = {};
-        run_chain(sums, job_.s, Lines(job_.b, first_element_), piece.first, piece.end);
+        run_chain(sums, job_.s, Lines(job_.b, first_element_), piece.first, wanted ? piece.end : piece.first);
 #pragma unroll
         for (int i = 0; i < Lines::sums; i++) {
-            if (number < pieces && Lines::element(i) < width_)
+            if (wanted && Lines::element(i) < width_)
                 job_.partials[number * job_.c.width + first_element_ + Lines::element(i)] = sums[i];
         }
     }
@@ -137,14 +157,14 @@ private:
     int width_;
 };
 
-template <class Lines, int Threads, int Resident>
+template <class Lines, int Threads, int Resident, bool Whole>
 __global__ void __launch_bounds__(Threads, Resident / Threads)
     sparse_product_kernel(const __grid_constant__ Job<typename Lines::T> job)
 {
     let_next_kernel_start();
     int64_t block = blockIdx.x;
     const int64_t slab = job.blocks_in_slab.divide(block);
-    Worker<Lines, Threads>(job, slab).multiply(static_cast<unsigned>(block));
+    Worker<Lines, Threads, Whole>(job, slab).multiply(static_cast<unsigned>(block));
 }
 
 template <class T>
@@ -157,6 +177,8 @@ __global__ void __launch_bounds__(sparse_threads, 2)
     for (int64_t number = thread_number(); number < elements; number += int64_t{gridDim.x} * sparse_threads) {
         int64_t element = number;
         const LongRows::Row row = job.long_rows.rows[width.divide(element)];
+        if (row.pieces <= job.whole_up_to)
+            continue;
         const T *partial = job.partials + row.first_piece * width.value() + element;
         T sum = 0;
         unsigned left = row.pieces;
@@ -177,14 +199,17 @@ __global__ void __launch_bounds__(sparse_threads, 2)
 }
 
 // `Resident` threads fit a multiprocessor.
-template <class Lines, int Threads = 128, int Resident = 1024>
+template <class Lines, int Threads = 128, int Resident = 1024, bool Whole = false>
 cudaError_t launch_slabs(launch_site site, const sparse_product &p, void *partials, bool starts_early)
 {
     using T = typename Lines::T;
-    using Work = Worker<Lines, Threads>;
+    using Work = Worker<Lines, Threads, Whole>;
+    const int64_t whole_up_to = Whole ? ceil_div(2 * (p.s.places / p.s.rows) + 1, PIECE_ENTRIES) : 1;
     const int64_t piece_blocks =
-        min_i64(ceil_div(most_pieces(&p.s), Work::groups), int64_t{site.multiprocessors} * Resident / Threads);
-    const int64_t blocks_in_slab = max_i64(ceil_div(p.s.rows, Work::groups), piece_blocks);
+        p.s.slots <= whole_up_to * PIECE_ENTRIES
+            ? 0
+            : min_i64(ceil_div(most_pieces(&p.s), Work::groups), int64_t{site.multiprocessors} * Resident / Threads);
+    const int64_t blocks_in_slab = max_i64(ceil_div(p.s.rows, Work::groups), Whole ? 0 : piece_blocks);
     const Job<T> job = {p.s,
                         p.b,
                         p.c,
@@ -194,11 +219,12 @@ cudaError_t launch_slabs(launch_site site, const sparse_product &p, void *partia
                         LongDivisor(blocks_in_slab),
                         LongRows(p.s),
                         piece_blocks > 0,
+                        static_cast<unsigned>(whole_up_to),
                         static_cast<T *>(partials)};
     Grid grid = {blocks_in_slab * ceil_div(p.c.width, Lines::width), Threads,
                  p.c.element_stride != 1 ? Work::tile_bytes : 0};
     grid.starts_early = starts_early;
-    CUDA_TRY(launch(site, grid, sparse_product_kernel<Lines, Threads, Resident>, job));
+    CUDA_TRY(launch(site, grid, sparse_product_kernel<Lines, Threads, Resident, Whole>, job));
     if (!job.may_have_pieces)
         return cudaSuccess;
     grid = thread_for_each(
@@ -207,6 +233,8 @@ cudaError_t launch_slabs(launch_site site, const sparse_product &p, void *partia
     return launch(site, grid, add_pieces_kernel<T>, job, LongDivisor(p.c.width));
 }
 
+// Rows that start together walk up their columns together. If they are dense enough to share lines, a large block finds
+// those in L1.
 template <class T>
 cudaError_t launch_product(launch_site site, const sparse_product &p, void *partials, bool starts_early)
 {
@@ -220,11 +248,17 @@ cudaError_t launch_product(launch_site site, const sparse_product &p, void *part
     if (p.c.width <= Usual::width / 2)
         return launch_slabs<Slab<T, true, 1, 8>>(site, p, partials, starts_early);
     const int64_t row_length = p.s.places / p.s.rows;
+    if (row_length >= SPARSE_WHOLE_FROM_ENTRIES &&
+        p.s.rows * ceil_div(p.c.width, Usual::width) >= int64_t{SPARSE_WHOLE_FROM_GROUPS} * site.multiprocessors) {
+        constexpr int resident = 768; // Leaves registers for the second set of sums.
+        return row_length * (resident / group_threads) >= p.s.cols
+                   ? launch_slabs<Usual, resident, resident, true>(site, p, partials, starts_early)
+                   : launch_slabs<Usual, 128, resident, true>(site, p, partials, starts_early);
+    }
     const bool fills_card =
         p.s.rows * p.c.width >= int64_t{SPARSE_FULL_CARD_BLOCKS} * site.multiprocessors * most_rows * Usual::width;
     if (fills_card && row_length <= SPARSE_BROAD_UP_TO_ENTRIES && ceil_div(p.c.width, Usual::width) % 2 == 0)
         return launch_slabs<Broad>(site, p, partials, starts_early);
-    // Rows that start together walk up their columns together, and find each other's lines in L1.
     if (fills_card && row_length * most_rows * 2 >= p.s.cols)
         return launch_slabs<Usual, most_threads>(site, p, partials, starts_early);
     return launch_slabs<Usual>(site, p, partials, starts_early);

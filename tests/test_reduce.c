@@ -284,7 +284,7 @@ START_TEST(a_convolutions_filter_gradient_needs_no_im2col)
         ((double *)dy)[i] = (double)random_between(-9, 9);
     cumat_matrix *input = with_values(type, IMAGES, INPUTS, PLANE, (double *)x);
     cumat_matrix *gradient = with_values(type, IMAGES, FILTERS, PLANE, (double *)dy);
-    cumat_matrix *result = filled(type, TAPS * TAPS, FILTERS, INPUTS, NAN);
+    cumat_matrix *result = filled(type, (int64_t)TAPS * TAPS, FILTERS, INPUTS, NAN);
 
     double expected[TAPS * TAPS][FILTERS][INPUTS] = {0};
     for (int64_t tap = 0; tap < (int64_t)TAPS * TAPS; tap++) {

@@ -142,6 +142,18 @@ START_TEST(large_products_follow_the_documented_order)
 }
 END_TEST
 
+/* A GPU gives a group whole rows of these, in large blocks and in small, and still shares out the longest. */
+START_TEST(many_long_rows_follow_the_documented_order)
+{
+    cumat_type type = use_variant(_i);
+    const int64_t lengths[] = {0, 127, 128, 129, 256, 257, 60, 384, 385, 100, 20, 90, 30, 700};
+    for (int trial = 0; trial < 3; trial++) {
+        model m = model_new(type, on_gpu() ? 3300 : 14, trial == 1 ? 30000 : 1500, lengths, LENGTH(lengths));
+        try_all_forms(m, trial == 2 ? CUMAT_ROW_SPARSE : CUMAT_CSR, on_gpu() ? 100 : 2);
+    }
+}
+END_TEST
+
 /* A GPU keeps whole rows of the dense matrix in shared memory for these. */
 START_TEST(a_dense_matrix_times_a_few_entries_follows_the_documented_order)
 {
@@ -214,6 +226,37 @@ START_TEST(empty_matrices_leave_beta_times_c)
     cumat_matrix *c = filled(type, 1, 2, 2, 3);
     OK(cumat_sparse_dense_mul(1, s, T, filled(type, 1, 2, 2, NAN), N, 2, c));
     expect_all(c, 6);
+    cumat_sparse_destroy(s);
+}
+END_TEST
+
+START_TEST(a_matrix_without_entries_gives_what_an_empty_row_does)
+{
+    cumat_type type = use_variant(_i);
+    cumat_sparse *forms[2] = {0};
+    OK(cumat_sparse_create(&forms[0], context, type, 1, 1, 1));
+    OK(cumat_sparse_copy(&forms[1], NULL, type, CUMAT_CSR, forms[0]));
+    for (int i = 0; i < 4; i++) {
+        cumat_matrix *c = filled(type, 1, 1, 1, -0.0);
+        uint64_t bits = 0;
+        OK(cumat_sparse_dense_mul(1, forms[i / 2], (cumat_op)(i % 2), filled(type, 1, 1, 1, 1), N, 1, c));
+        OK(cumat_matrix_download(c, &bits, cumat_type_size(type)));
+        ck_assert_uint_eq(bits, 0); /* 1 * +0 + -0 */
+    }
+    cumat_sparse_destroy(forms[0]);
+    cumat_sparse_destroy(forms[1]);
+}
+END_TEST
+
+START_TEST(taking_a_transpose_leaves_no_structure_on_its_source)
+{
+    cumat_sparse *s = NULL;
+    cumat_sparse *turned = NULL;
+    OK(cumat_sparse_random(&s, context, CUMAT_F32, CUMAT_ROW_SPARSE, 50, 70, 3, 1));
+    const int64_t before = bytes_in_use(context);
+    OK(cumat_sparse_transpose(&turned, CUMAT_CSR, s));
+    cumat_sparse_destroy(turned);
+    ck_assert_int_eq(bytes_in_use(context), before);
     cumat_sparse_destroy(s);
 }
 END_TEST
@@ -335,6 +378,8 @@ void sparse_product_cases(Suite *suite)
     add_for_every_variant(tcase, the_transposed_structure_follows_written_values_and_refilled_rows);
     add_for_every_variant(tcase, padding_and_missing_entries_are_never_multiplied);
     add_for_every_variant(tcase, empty_matrices_leave_beta_times_c);
+    add_for_every_variant(tcase, a_matrix_without_entries_gives_what_an_empty_row_does);
+    tcase_add_test(tcase, taking_a_transpose_leaves_no_structure_on_its_source);
     add_for_the_own_route(tcase, the_sampled_product_has_the_layout_of_the_values);
     add_for_the_own_route(tcase, a_sampled_product_can_step_the_patterns_own_values);
     tcase_add_test(tcase, bad_operands_are_refused_and_change_nothing);
@@ -343,5 +388,6 @@ void sparse_product_cases(Suite *suite)
     TCase *large = add_case(suite, "large", "long");
     add_for_every_variant(large, a_row_or_column_of_100000_entries_follows_the_documented_order);
     add_for_the_own_route(large, large_products_follow_the_documented_order);
+    add_for_the_own_route(large, many_long_rows_follow_the_documented_order);
     tcase_add_loop_test(add_case(suite, "8 GiB", "heavy"), offsets_and_widths_are_not_cut_short, 0, 3);
 }

@@ -4,7 +4,10 @@
  * Repeats of a column in the input are summed in its order, and zeros that it gives are kept.
  *
  * Bad structure is refused with CUMAT_INVALID_ARGUMENT, and the message gives its row and position. So is a
- * CUMAT_ROW_SPARSE matrix whose padding would pass both 16 times its entries and 64 MB. */
+ * CUMAT_ROW_SPARSE matrix whose padding would pass both 16 times its entries and 64 MB, except by the calls that do not
+ * count entries: cumat_sparse_create, cumat_sparse_from_index and a copy in the same format.
+ *
+ * No call that makes a matrix can be captured in a graph. Make it before, and capture cumat_sparse_select_rows. */
 #ifndef CUMAT_SPARSE_H_INCLUDED
 #define CUMAT_SPARSE_H_INCLUDED
 
@@ -70,7 +73,8 @@ cumat_status cumat_sparse_from_index(cumat_sparse **out, cumat_type type, cumat_
 
 /* From other sparse matrices. */
 
-/** A copy on `context`, or on the same one if that is NULL, in any type and format. It waits if the format changes. */
+/** A copy on `context`, or on the same one if that is NULL, in any type and format. It waits if the format changes
+ *  or the data leaves a GPU for the CPU. */
 cumat_status cumat_sparse_copy(cumat_sparse **out, cumat_context *context, cumat_type type, cumat_sparse_format format,
                                const cumat_sparse *s);
 

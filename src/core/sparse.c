@@ -60,8 +60,12 @@ cumat_status new_sparse(cumat_sparse **out, cumat_context *context, cumat_sparse
 {
     bool padded = info.format == CUMAT_ROW_SPARSE;
     TRY(padded ? check_padding(info, entries) : check_small_size("the number of entries", entries));
-    sparse_arrays own = {
-        .s = {info.type, info.rows, info.cols, info.slots, padded ? info.rows * info.slots : entries, entries}};
+    sparse_arrays own = {.s = {.type = info.type,
+                               .rows = info.rows,
+                               .cols = info.cols,
+                               .slots = info.slots,
+                               .places = padded ? info.rows * info.slots : entries,
+                               .entries = entries}};
     TRY(allocate_arrays(context->dev, &own, !padded, false));
     cumat_sparse *s = malloc(sizeof *s);
     if (!s) {
@@ -122,6 +126,13 @@ cumat_status use_sparse_as(const cumat_sparse *s, cumat_op op, sparse_span *out)
     /* By the time of a replay, padded rows may have been refilled. */
     out->entries = s->context->dev->capturing && !s->own.s.starts ? UNKNOWN_ENTRIES : s->own.s.entries;
     return CUMAT_OK;
+}
+
+void drop_transposed(cumat_sparse *s)
+{
+    storage_release(s->transposed.memory);
+    s->transposed = (sparse_arrays){0};
+    s->transposed_is_built = false;
 }
 
 /* The transposed structure is rebuilt at once and not on demand, because a graph that uses it cannot ask. */

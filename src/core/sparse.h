@@ -40,5 +40,8 @@ const sparse_span *use_sparse(const cumat_sparse *s);
 /* The same for op(s), whose transposed structure is built if need be. */
 cumat_status use_sparse_as(const cumat_sparse *s, cumat_op op, sparse_span *out);
 
+/* Only for a transposed structure that no graph has seen. */
+void drop_transposed(cumat_sparse *s);
+
 /* Brings all that derives from the rows up to date. */
 cumat_status rows_were_refilled(cumat_sparse *s);

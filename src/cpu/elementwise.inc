@@ -42,7 +42,8 @@ WITH_FMA static void TYPED(axpby_row)(void *row, double alpha, const void *from,
 {
     T *c = row;
     for (int64_t j = 0; j < length; j++)
-        c[j] = TYPED(blend)((T)alpha, ((const T *)from)[j], (T)beta, beta == 0 ? 0 : c[j]);
+        c[j] =
+            TYPED(blend)(TYPED(from_real)(alpha), ((const T *)from)[j], TYPED(from_real)(beta), beta == 0 ? 0 : c[j]);
 }
 #endif
 

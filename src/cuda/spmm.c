@@ -11,8 +11,10 @@
     X(cusparseCreate)                                                                                                  \
     X(cusparseDestroy)                                                                                                 \
     X(cusparseSetStream)                                                                                               \
-    X(cusparseGetErrorString) X(cusparseCreateConstCsr) X(cusparseCreateConstDnMat) X(cusparseCreateDnMat)             \
-        X(cusparseDestroySpMat) X(cusparseDestroyDnMat) X(cusparseSpMM_bufferSize) X(cusparseSpMM)
+    X(cusparseGetErrorString)                                                                                          \
+    X(cusparseCreateConstCsr)                                                                                          \
+    X(cusparseCreateConstDnMat) X(cusparseCreateDnMat) X(cusparseDestroySpMat) X(cusparseDestroyDnMat)                 \
+        X(cusparseSpMM_bufferSize) X(cusparseSpMM)
 
 VENDOR_LIBRARY(SONAME("cusparse", CUSPARSE_VER_MAJOR), FUNCTIONS)
 

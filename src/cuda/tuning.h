@@ -139,6 +139,11 @@ enum {
     SPARSE_FULL_CARD_BLOCKS = 3,
     SPARSE_BROAD_UP_TO_ENTRIES = 12,
 
+    /* Whole rows from this mean length, given this many groups for each multiprocessor. 4096x4096, 400, 512: 220 us
+     * against 296 in pieces; 5000x3000, 100, 250: 60 against 67. 8192x8192, 64, 1024 loses: 190 against 182. */
+    SPARSE_WHOLE_FROM_ENTRIES = 96,
+    SPARSE_WHOLE_FROM_GROUPS = 48,
+
     /* The staged kernel reads all of the dense matrix and the whole sparse one in every block, a thread for each row.
      * So it suits few, short rows that use each line about once. Against the usual kernel: 512x10000, 8, 512, 14 us and
      * 21; its transpose, 24 and 16; 256x30000, 1, 300, 18 and 7; 5000x3000, 100, 250, 392 and 62. */

@@ -209,9 +209,10 @@ static cumat_status keep_nonzeros(csr *to, cumat_sparse_info info, const void *d
 
 static cumat_status read_nonzeros(csr *to, cumat_sparse_info info, const cumat_matrix *a)
 {
-    TRY(enter(a->context));
     void *dense = malloc((size_t)packed_bytes(span_of(a)) + 1);
-    cumat_status status = leave(a->context, dense ? download(device_of(a), span_of(a), dense) : out_of_host_memory());
+    cumat_status status = dense ? enter(a->context) : out_of_host_memory();
+    if (status == CUMAT_OK)
+        status = leave(a->context, download(device_of(a), span_of(a), dense));
     if (status == CUMAT_OK)
         status = keep_nonzeros(to, info, dense);
     free(dense);

@@ -28,7 +28,7 @@ static cumat_status multiply_lines(double alpha, const cumat_sparse *s, cumat_op
     device *dev = s->context->dev;
     sparse_product p = {rounded_to(c.type, alpha), rounded_beta(c.type, beta), .b = lines_of(b, op_b == CUMAT_TRANS),
                         .c = lines_of(c, op_c == CUMAT_TRANS)};
-    if (is_empty(c) || is_empty(b) || s->own.s.places == 0 || p.alpha == 0)
+    if (is_empty(c) || is_empty(b) || p.alpha == 0)
         return scale(dev, p.beta, c);
     TRY(use_sparse_as(s, op_s, &p.s));
     return dev->backend->multiply_sparse(dev, &p);

@@ -118,8 +118,13 @@ static cumat_status transpose(cumat_sparse **out, cumat_sparse_format format, co
 {
     sparse_span turned;
     TRY(check_not_capturing(s->context->dev));
-    TRY(use_sparse_as(s, CUMAT_TRANS, &turned));
-    return reformat(out, s->context, format, &turned);
+    const bool had_transposed = s->transposed.memory;
+    cumat_status status = use_sparse_as(s, CUMAT_TRANS, &turned);
+    if (status == CUMAT_OK)
+        status = reformat(out, s->context, format, &turned);
+    if (!had_transposed) /* Every later selection into `s` would rebuild it. */
+        drop_transposed((cumat_sparse *)s);
+    return status;
 }
 
 cumat_status cumat_sparse_transpose(cumat_sparse **out, cumat_sparse_format format, const cumat_sparse *s)
@@ -268,8 +273,8 @@ cumat_status cumat_sparse_from_index(cumat_sparse **out, cumat_type type, cumat_
 static cumat_status ell_through_host(cumat_sparse **out, cumat_sparse_info info, const cumat_matrix *col,
                                      const cumat_matrix *value)
 {
-    void *columns = malloc((size_t)packed_bytes(span_of(col)));
-    void *values = malloc((size_t)packed_bytes(span_of(value)));
+    void *columns = malloc((size_t)packed_bytes(span_of(col)) + 1);
+    void *values = malloc((size_t)packed_bytes(span_of(value)) + 1);
     cumat_status status = CUMAT_OK;
     TRY_OR_CLEAN_UP(columns && values ? CUMAT_OK : out_of_host_memory());
     TRY_OR_CLEAN_UP(download(device_of(col), span_of(col), columns));
@@ -340,7 +345,11 @@ static cumat_status copy_arrays(cumat_sparse **out, cumat_context *target, cumat
     cumat_status status = check_not_capturing(target->dev);
     if (status == CUMAT_OK)
         status = new_sparse(&c, target, info, from->starts ? from->entries : UNKNOWN_ENTRIES);
-    TRY(crosses ? leave(target, status) : status);
+    if (crosses)
+        status = leave(target, status);
+    if (!c)
+        return status;
+    TRY_OR_CLEAN_UP(status);
 
     const sparse_span *to = &c->own.s;
     c->own.s.entries = from->entries;
