@@ -7,14 +7,12 @@
 #include <cusparse.h>
 #include <pthread.h>
 
+/* clang-format off */
 #define FUNCTIONS(X)                                                                                                   \
-    X(cusparseCreate)                                                                                                  \
-    X(cusparseDestroy)                                                                                                 \
-    X(cusparseSetStream)                                                                                               \
-    X(cusparseGetErrorString)                                                                                          \
-    X(cusparseCreateConstCsr)                                                                                          \
-    X(cusparseCreateConstDnMat) X(cusparseCreateDnMat) X(cusparseDestroySpMat) X(cusparseDestroyDnMat)                 \
-        X(cusparseSpMM_bufferSize) X(cusparseSpMM)
+    X(cusparseCreate) X(cusparseDestroy) X(cusparseSetStream) X(cusparseGetErrorString)                                \
+    X(cusparseCreateConstCsr) X(cusparseCreateConstDnMat) X(cusparseCreateDnMat)                                       \
+    X(cusparseDestroySpMat) X(cusparseDestroyDnMat) X(cusparseSpMM_bufferSize) X(cusparseSpMM)
+/* clang-format on */
 
 VENDOR_LIBRARY(SONAME("cusparse", CUSPARSE_VER_MAJOR), FUNCTIONS)
 
