@@ -56,7 +56,7 @@ private:
 class LongDivisor
 {
 public:
-    explicit LongDivisor(int64_t value) : value_(value), inverse_(UINT64_MAX / value) {}
+    explicit LongDivisor(int64_t value) : value_(value), inverse_(value > 0 ? UINT64_MAX / value : 0) {}
 
     __host__ __device__ int64_t value() const { return value_; }
 

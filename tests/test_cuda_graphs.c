@@ -286,7 +286,8 @@ void cuda_graphs_cases(Suite *suite)
     add_for_every_variant(tcase, sums_over_a_batch_replay_with_new_values);
     tcase_add_loop_test(tcase, a_minibatch_of_sparse_rows_replays_with_new_indices, 0, 9);
     add_for_every_variant(tcase, a_sparse_product_replays_with_new_values);
-    add_for_every_variant(tcase, indexed_calls_replay_with_new_indices_and_report_bad_ones);
     tcase_add_test(tcase, calls_that_would_wait_are_refused_and_the_capture_survives);
     tcase_add_test(tcase, a_context_can_join_a_capture_that_has_begun);
+    add_for_every_variant(add_case(suite, "indexed", "long"),
+                          indexed_calls_replay_with_new_indices_and_report_bad_ones);
 }
