@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Against a long double loop, and on the own route against the documented order too. */
+/* Against a compensated sum, and on the own route against the documented order too. */
 static void try_sum(cumat_type type, cumat_layout layout)
 {
     product_form f = random_form(type);
@@ -24,10 +24,14 @@ static void try_sum(cumat_type type, cumat_layout layout)
     FOR_EACH_ELEMENT (c.layout) {
         double old = f.beta == 0 ? 0 : f.beta * value_before(&c, CUMAT_NO_TRANS, item, row, col);
         long double sum = old;
+        long double excess = 0; /* Equal terms round alike, and Valgrind's long double is only a double. */
         long double magnitude = fabs(old);
         for (int64_t i = 0; i < layout.count; i++) {
             terms[i] = value_before(&a, CUMAT_NO_TRANS, i, row, col);
-            sum += (long double)f.alpha * terms[i];
+            long double term = (long double)f.alpha * terms[i] - excess;
+            long double next = sum + term;
+            excess = (next - sum) - term;
+            sum = next;
             magnitude += fabs(f.alpha * terms[i]);
         }
         double got = value_after(&c, item, row, col);
