@@ -28,6 +28,14 @@ static cumat_status hand_over(cumat_sparse **out, cumat_context *context, const 
     return end_operation(context, sparse_from_host(out, context, h));
 }
 
+/* For the inputs that list their entries one by one. */
+static cumat_status check_entries(cumat_sparse **out, cumat_context *context, const host_rows *h, int64_t entries)
+{
+    TRY(check_request(out, context, h->info));
+    TRY(check_small_size("entries", entries));
+    return check_arrays(h, entries);
+}
+
 static cumat_status check_starts(const host_rows *h, int64_t entries)
 {
     TRY(check_not_null("row_start", h->starts));
@@ -55,9 +63,7 @@ cumat_status cumat_sparse_from_csr(cumat_sparse **out, cumat_context *context, c
 {
     begin_call(__func__);
     host_rows h = {{type, format, rows, cols, 0}, index_type, row_start, col, value};
-    TRY(check_request(out, context, h.info));
-    TRY(check_small_size("entries", entries));
-    TRY(check_arrays(&h, entries));
+    TRY(check_entries(out, context, &h, entries));
     TRY(check_starts(&h, entries));
     return hand_over(out, context, &h);
 }
@@ -130,9 +136,7 @@ cumat_status cumat_sparse_from_triplets(cumat_sparse **out, cumat_context *conte
 {
     begin_call(__func__);
     host_rows h = {{type, format, rows, cols, 0}, index_type, NULL, col, value};
-    TRY(check_request(out, context, h.info));
-    TRY(check_small_size("entries", entries));
-    TRY(check_arrays(&h, entries));
+    TRY(check_entries(out, context, &h, entries));
     if (entries > 0)
         TRY(check_not_null("row", row));
     csr sorted = {0};
