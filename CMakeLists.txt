@@ -8,7 +8,7 @@ project(cumat VERSION ${version} LANGUAGES C)
 set(CUMAT_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set_property(CACHE CUMAT_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(CUMAT_CBLAS "Use OpenBLAS for the CPU's GEMM if it is there" ON)
-option(CUMAT_PROGRAMS "Build the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CUMAT_PROGRAMS "Build the cumat command, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CUMAT_TESTS "Build the tests, which need Check" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -62,6 +62,29 @@ add_library(cumat SHARED
     src/ops/sparse_rows.c
     src/ops/sparse_values.c
     src/ops/transfer.c
+    src/io/build.c
+    src/io/colmajor.c
+    src/io/common.c
+    src/io/convert.c
+    src/io/delimited.c
+    src/io/detect.c
+    src/io/kaldi.c
+    src/io/kaldi_binary.c
+    src/io/kaldi_compressed.c
+    src/io/kaldi_text.c
+    src/io/kaldi_write.c
+    src/io/libsvm.c
+    src/io/matrix_market.c
+    src/io/npy.c
+    src/io/number.c
+    src/io/pieces.c
+    src/io/reader.c
+    src/io/replacement.c
+    src/io/script.c
+    src/io/sink.c
+    src/io/source.c
+    src/io/whole_file.c
+    src/io/writer.c
     src/cpu/backend.c
     src/cpu/blas.c
     src/cpu/elementwise.c
@@ -126,10 +149,16 @@ if(CUMAT_WITH_CUDA)
     target_include_directories(cumat PRIVATE kernels)
     target_link_libraries(cumat PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
     # The run path is where dlopen finds the toolkit's cuBLAS.
-    set_target_properties(cumat PROPERTIES CUDA_RUNTIME_LIBRARY Static BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+    set_target_properties(cumat PROPERTIES CUDA_RUNTIME_LIBRARY Static
+        BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}" INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
+include(GNUInstallDirs)
+install(TARGETS cumat)
+install(DIRECTORY include/cumat TYPE INCLUDE)
+
 if(CUMAT_PROGRAMS)
+    add_subdirectory(tools)
     add_subdirectory(bench)
     add_subdirectory(examples)
 endif()

@@ -12,3 +12,6 @@ if(CUMAT_WITH_CUDA)
     target_compile_definitions(cumat-bench PRIVATE CUMAT_WITH_CUDA)
     target_link_libraries(cumat-bench PRIVATE CUDA::cublas CUDA::cusparse CUDA::cudart_static)
 endif()
+
+add_executable(cumat-bench-files files.c)
+target_link_libraries(cumat-bench-files PRIVATE cumat::cumat m)

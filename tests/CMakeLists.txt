@@ -1,17 +1,40 @@
 pkg_check_modules(check REQUIRED check)
 
-set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan sparse sparse_product)
+set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan sparse
+    sparse_product file_reading file_writing file_samples)
+set(cpu_suites file_fuzz file_locale)
 set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles)
 
-add_executable(cumat-tests main.c guarded.c index_oracle.c product_oracle.c sparse_oracle.c sum_oracle.c support.c)
-foreach(suite IN LISTS suites)
+# A test that runs from the top of the source, and may report itself skipped.
+function(add_check name)
+    add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+    if(name MATCHES "^cuda")
+        set_tests_properties(${name} PROPERTIES RESOURCE_LOCK gpu)
+    endif()
+endfunction()
+
+add_executable(cumat-tests main.c file_examples.c file_support.c fuzz/property.c guarded.c index_oracle.c
+    product_oracle.c sparse_oracle.c sum_oracle.c support.c)
+foreach(suite IN LISTS suites cpu_suites)
     target_sources(cumat-tests PRIVATE test_${suite}.c)
-    add_test(NAME cpu.${suite} COMMAND cumat-tests cpu ${suite})
+    add_check(cpu.${suite} cumat-tests cpu ${suite})
 endforeach()
 foreach(suite IN LISTS suites cuda_suites)
-    add_test(NAME cuda.${suite} COMMAND cumat-tests cuda ${suite})
-    set_tests_properties(cuda.${suite} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+    add_check(cuda.${suite} cumat-tests cuda ${suite})
 endforeach()
+
+# If this fails, the test says that it lacks the locale.
+execute_process(COMMAND localedef -i tr_TR -f ISO-8859-9 "${CMAKE_CURRENT_BINARY_DIR}/tr_TR.ISO-8859-9" ERROR_QUIET)
+set_tests_properties(cpu.file_locale PROPERTIES ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")
+
+# Any compiler can build the fuzz target, but only Clang has the driver that scripts/fuzz links it to.
+add_library(cumat-fuzz-target OBJECT fuzz/target.c fuzz/property.c file_examples.c)
+target_link_libraries(cumat-fuzz-target PUBLIC cumat::cumat)
+if(CUMAT_FUZZER)
+    add_executable(cumat-fuzz)
+    target_link_libraries(cumat-fuzz PRIVATE cumat-fuzz-target -fsanitize=fuzzer)
+endif()
 
 # Check is linked statically, so that the binary can be taken to a GPU machine that lacks it.
 find_library(check_archive NAMES libcheck_pic.a libcheck.a HINTS ${check_LIBRARY_DIRS} REQUIRED)
@@ -30,14 +53,16 @@ if(CUMAT_WITH_CUDA)
     target_link_libraries(cumat-tests PRIVATE CUDA::cudart_static)
 endif()
 
-add_test(NAME library COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/library.sh" $<TARGET_FILE:cumat>)
+add_check(library tests/library.sh $<TARGET_FILE:cumat>)
 if(CUMAT_PROGRAMS)
     foreach(device cpu cuda)
-        foreach(program bench dct)
-            add_test(NAME ${device}.${program} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
-                COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${program}.sh" "${PROJECT_BINARY_DIR}" ${device})
-            set_tests_properties(${device}.${program} PROPERTIES SKIP_RETURN_CODE 77)
+        foreach(program bench command dct)
+            add_check(${device}.${program} tests/${program}.sh "${PROJECT_BINARY_DIR}" ${device})
         endforeach()
     endforeach()
-    set_tests_properties(cuda.bench cuda.dct PROPERTIES RESOURCE_LOCK gpu)
+    # The system's Python comes first, since that is where the distribution's SciPy is.
+    find_program(python_with_scipy python3 HINTS /usr/bin)
+    if(python_with_scipy)
+        add_check(numpy_and_scipy ${python_with_scipy} tests/numpy_and_scipy.py $<TARGET_FILE:cumat-command>)
+    endif()
 endif()

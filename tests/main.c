@@ -7,30 +7,42 @@
 
 enum { SKIPPED = 77 };
 
+#ifdef CUMAT_WITH_CUDA
+static const char *gpu_lacks(void)
+{
+    return on_gpu() ? NULL : "a GPU";
+}
+#endif
+
 static const struct {
     const char *name;
     void (*add_cases)(Suite *suite);
-    bool needs_gpu;
+    const char *(*lacks)(void);
 } suites[] = {
-    {"context", context_cases, false},
-    {"matrix", matrix_cases, false},
-    {"transfer", transfer_cases, false},
-    {"elementwise", elementwise_cases, false},
-    {"overlap", overlap_cases, false},
-    {"gemm", gemm_cases, false},
-    {"gemm_list", gemm_list_cases, false},
-    {"batch_sum", batch_sum_cases, false},
-    {"reduce", reduce_cases, false},
-    {"select", select_cases, false},
-    {"update", update_cases, false},
-    {"index_plan", index_plan_cases, false},
-    {"sparse", sparse_cases, false},
-    {"sparse_product", sparse_product_cases, false},
+    {"context", context_cases, NULL},
+    {"matrix", matrix_cases, NULL},
+    {"transfer", transfer_cases, NULL},
+    {"elementwise", elementwise_cases, NULL},
+    {"overlap", overlap_cases, NULL},
+    {"gemm", gemm_cases, NULL},
+    {"gemm_list", gemm_list_cases, NULL},
+    {"batch_sum", batch_sum_cases, NULL},
+    {"reduce", reduce_cases, NULL},
+    {"select", select_cases, NULL},
+    {"update", update_cases, NULL},
+    {"index_plan", index_plan_cases, NULL},
+    {"sparse", sparse_cases, NULL},
+    {"sparse_product", sparse_product_cases, NULL},
+    {"file_reading", file_reading_cases, NULL},
+    {"file_writing", file_writing_cases, NULL},
+    {"file_fuzz", file_fuzz_cases, NULL},
+    {"file_locale", file_locale_cases, file_locale_lacks},
+    {"file_samples", file_samples_cases, file_samples_lack},
 #ifdef CUMAT_WITH_CUDA
-    {"cuda_streams", cuda_streams_cases, true},
-    {"cuda_graphs", cuda_graphs_cases, true},
-    {"cuda_memory", cuda_memory_cases, true},
-    {"cuda_tiles", cuda_tiles_cases, true},
+    {"cuda_streams", cuda_streams_cases, gpu_lacks},
+    {"cuda_graphs", cuda_graphs_cases, gpu_lacks},
+    {"cuda_memory", cuda_memory_cases, gpu_lacks},
+    {"cuda_tiles", cuda_tiles_cases, gpu_lacks},
 #endif
 };
 
@@ -65,17 +77,27 @@ int main(int argc, char **argv)
     if (argc == 3 && strcmp(argv[2], "--probe") == 0)
         return EXIT_SUCCESS;
 
+    bool any_skipped = false;
     SRunner *runner = srunner_create(NULL);
     for (int i = 0; i < LENGTH(suites); i++) {
-        if (!is_chosen(suites[i].name, argv + 2, argc - 2) || (suites[i].needs_gpu && !on_gpu()))
+        if (!is_chosen(suites[i].name, argv + 2, argc - 2))
             continue;
+        const char *lacking = suites[i].lacks ? suites[i].lacks() : NULL;
+        if (lacking) {
+            printf("skipped: %s needs %s\n", suites[i].name, lacking);
+            any_skipped = true;
+            continue;
+        }
         Suite *suite = suite_create(suites[i].name);
         suites[i].add_cases(suite);
         srunner_add_suite(runner, suite);
     }
     srunner_set_fork_status(runner, CK_NOFORK); /* A forked child cannot use CUDA. */
     srunner_run_all(runner, CK_ENV);
-    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    const int run = srunner_ntests_run(runner);
+    const int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (run == 0 && any_skipped)
+        return SKIPPED;
+    return run > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

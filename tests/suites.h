@@ -17,6 +17,15 @@ void update_cases(Suite *suite);
 void index_plan_cases(Suite *suite);
 void sparse_cases(Suite *suite);
 void sparse_product_cases(Suite *suite);
+void file_reading_cases(Suite *suite);
+void file_writing_cases(Suite *suite);
+void file_fuzz_cases(Suite *suite);
+
+/* These need something from outside. The second function names it if it is missing, and the suite is then skipped. */
+void file_locale_cases(Suite *suite);
+const char *file_locale_lacks(void);
+void file_samples_cases(Suite *suite);
+const char *file_samples_lack(void);
 
 /* These use the CUDA runtime, as a program around the library would. */
 void cuda_streams_cases(Suite *suite);

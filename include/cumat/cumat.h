@@ -6,6 +6,7 @@
 
 #include <cumat/context.h>
 #include <cumat/elementwise.h>
+#include <cumat/file.h>
 #include <cumat/gemm.h>
 #include <cumat/matrix.h>
 #include <cumat/reduce.h>

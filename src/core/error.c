@@ -5,11 +5,23 @@
 #include <string.h>
 
 static _Thread_local const char *call = "";
-static _Thread_local char message[512];
+static _Thread_local int holds;
+static _Thread_local char message[MAX_MESSAGE];
 
 void begin_call(const char *name)
 {
-    call = name;
+    if (holds == 0)
+        call = name;
+}
+
+void hold_call(void)
+{
+    holds++;
+}
+
+void release_call(void)
+{
+    holds--;
 }
 
 const char *current_call(void)
@@ -26,10 +38,15 @@ void record_error(const char *format, ...)
     va_end(arguments);
 }
 
+const char *last_cause(void)
+{
+    return message + strlen(call) + strlen(": ");
+}
+
 void record_item(int64_t item)
 {
     char cause[sizeof message];
-    snprintf(cause, sizeof cause, "%s", message + strlen(call) + strlen(": "));
+    snprintf(cause, sizeof cause, "%s", last_cause());
     record_error("item %" PRId64 ": %s", item, cause);
 }
 

@@ -28,7 +28,16 @@
 /* The first line of every public call that can fail, with __func__. */
 void begin_call(const char *name);
 
+/* Between these two, which nest, the public calls that one is made of keep its name. */
+void hold_call(void);
+void release_call(void);
+
 const char *current_call(void);
+
+enum { MAX_MESSAGE = 1024 };
+
+/* The last message, without the call's name. */
+const char *last_cause(void);
 
 __attribute__((format(printf, 1, 2), cold)) void record_error(const char *format, ...);
 

@@ -1,0 +1,140 @@
+#include "io/build.h"
+
+#include "core/scalar.h"
+#include "core/span.h"
+
+/* A row costs memory even if it is empty, and a few bytes of header can claim billions. */
+enum { FREE_ROWS = 1 << 24, ROWS_PER_ENTRY = 16 };
+
+cumat_status build_dense(cumat_matrix **out, const request *r, cumat_type type, int64_t rows, int64_t cols,
+                         element_order order, piece_fn *produce, void *user)
+{
+    cumat_matrix *matrix = NULL;
+    TRY(cumat_matrix_create(&matrix, r->context, r->options.convert ? r->options.type : type, rows, cols));
+    const cumat_status status = fill_by_pieces(matrix, order, type, produce, user);
+    if (status == CUMAT_OK)
+        *out = matrix;
+    else
+        cumat_matrix_destroy(matrix);
+    return status;
+}
+
+static cumat_status copy_piece(void *values, piece p)
+{
+    const int64_t size = cumat_type_size(p.type);
+    memcpy(p.data, (const char *)values + p.first * size, (size_t)(p.length * size));
+    return CUMAT_OK;
+}
+
+cumat_status dense_from_host(cumat_matrix **out, const request *r, cumat_type type, int64_t rows, int64_t cols,
+                             element_order order, const void *values)
+{
+    return build_dense(out, r, type, rows, cols, order, copy_piece, (void *)values);
+}
+
+cumat_status dense_from_list(cumat_matrix **out, const request *r, number_list *list, bool declared_integers,
+                             int64_t rows, int64_t cols, element_order order)
+{
+    const cumat_type type = settle_type(list, declared_integers);
+    return dense_from_host(out, r, type, rows, cols, order, list->values.data);
+}
+
+/* The narrowest of our types that holds the values. */
+static cumat_type type_for(encoding e)
+{
+    if (e.kind == 'f')
+        return e.size == 8 ? CUMAT_F64 : CUMAT_F32;
+    return e.size == 8 || (e.size == 4 && e.kind == 'u') ? CUMAT_I64 : CUMAT_I32;
+}
+
+static uint64_t bits_at(const unsigned char *bytes, encoding e)
+{
+    uint64_t bits = 0;
+    for (int i = 0; i < e.size; i++)
+        bits = bits << 8 | bytes[e.big_endian ? i : e.size - 1 - i];
+    return bits;
+}
+
+/* The bits of the same value in type_for(e). */
+static uint64_t widened(uint64_t bits, encoding e)
+{
+    const uint64_t sign = UINT64_C(1) << (8 * e.size - 1);
+    if (e.kind == 'f' && e.size == 2)
+        return bits_of_f32(f32_from_f16((f16){(uint16_t)bits}));
+    if (e.kind == 'i')
+        return (bits ^ sign) - sign;
+    return e.kind == 'b' ? bits != 0 : bits;
+}
+
+typedef struct {
+    source *s;
+    encoding e;
+} decoder;
+
+/* Elements widen in place, the last first. */
+static cumat_status decode_piece(void *user, piece p)
+{
+    const decoder *d = user;
+    const int64_t size = cumat_type_size(p.type);
+    unsigned char *bytes = p.data;
+    TRY(read_bytes(d->s, "the elements", bytes, (size_t)(p.length * d->e.size)));
+    if (d->e.size == size && !d->e.big_endian && d->e.kind != 'u')
+        return CUMAT_OK;
+    for (int64_t i = p.length - 1; i >= 0; i--) {
+        const uint64_t bits = widened(bits_at(bytes + i * d->e.size, d->e), d->e);
+        if (d->e.kind == 'u' && bits > INT64_MAX)
+            return bad_file(d->s, "element %" PRId64 " is %" PRIu64 ", which is too large for i64", p.first + i, bits);
+        memcpy(bytes + i * size, &bits, (size_t)size);
+    }
+    return CUMAT_OK;
+}
+
+cumat_status dense_from_bytes(cumat_matrix **out, const request *r, source *s, encoding e, int64_t rows, int64_t cols,
+                              element_order order)
+{
+    char what[64];
+    snprintf(what, sizeof what, "%" PRId64 "x%" PRId64 " elements", rows, cols);
+    int64_t count = 0;
+    TRY(require_bytes(s, what, __builtin_mul_overflow(rows, cols, &count) ? INT64_MAX : count, e.size));
+    return build_dense(out, r, type_for(e), rows, cols, order, decode_piece, &(decoder){s, e});
+}
+
+cumat_status add_triplet(triplets *t, source *s, int64_t row, int64_t col, double value)
+{
+    if (row >= INT32_MAX || COUNT(t->value, double) == INT32_MAX)
+        return bad_file(s, "a sparse matrix is limited to 2^31 - 1 rows and entries");
+    TRY(APPEND(&t->row, int32_t, (int32_t)row));
+    TRY(APPEND(&t->col, int32_t, (int32_t)col));
+    return APPEND(&t->value, double, value);
+}
+
+void triplets_free(triplets *t)
+{
+    free(t->row.data);
+    free(t->col.data);
+    free(t->value.data);
+}
+
+static void narrow_in_place(char *values, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        double wide = 0;
+        memcpy(&wide, values + i * (int64_t)sizeof wide, sizeof wide);
+        memcpy(values + i * (int64_t)sizeof(float), &(float){(float)wide}, sizeof(float));
+    }
+}
+
+cumat_status build_sparse(cumat_sparse **out, const request *r, source *s, triplets *t, cumat_type type, int64_t rows,
+                          int64_t cols)
+{
+    const int64_t entries = COUNT(t->value, double);
+    if (rows > max_i64(FREE_ROWS, ROWS_PER_ENTRY * entries))
+        return bad_file(s, "%" PRId64 " rows for %" PRId64 " entries pass the limit of 2^24 rows, or 16 for each entry",
+                        rows, entries);
+    if (r->options.convert) /* A dense result gets other types later. */
+        type = r->options.type == CUMAT_F32 || r->options.as != CUMAT_AS_DENSE ? r->options.type : CUMAT_F64;
+    if (type == CUMAT_F32)
+        narrow_in_place(t->value.data, entries);
+    return cumat_sparse_from_triplets(out, r->context, type, CUMAT_CSR, rows, cols, entries, CUMAT_I32, t->row.data,
+                                      t->col.data, t->value.data);
+}

@@ -1,0 +1,72 @@
+#include "io/convert.h"
+
+#include <stdlib.h>
+
+/* A file of a few bytes can describe a sparse matrix whose dense form fills any machine. */
+enum { MAX_DENSE_ELEMENTS = 1 << 30 };
+
+/* Hands the matrix out, or destroys it. */
+static cumat_status finish(cumat_matrix **out, cumat_matrix *made, cumat_status status)
+{
+    if (status == CUMAT_OK)
+        *out = made;
+    else
+        cumat_matrix_destroy(made);
+    return status;
+}
+
+cumat_status copy_as(cumat_matrix **out, cumat_type type, const cumat_matrix *matrix)
+{
+    const cumat_layout layout = cumat_matrix_layout(matrix);
+    cumat_matrix *copy = NULL;
+    TRY(cumat_matrix_create(&copy, cumat_matrix_context(matrix), type, layout.rows, layout.cols));
+    return finish(out, copy, cumat_copy(matrix, CUMAT_NO_TRANS, copy));
+}
+
+cumat_status dense_of(cumat_matrix **out, cumat_type type, const cumat_sparse *sparse)
+{
+    const cumat_sparse_info info = cumat_sparse_describe(sparse);
+    if (info.rows * info.cols > MAX_DENSE_ELEMENTS)
+        return fail(CUMAT_INVALID_ARGUMENT,
+                    "a sparse matrix of %" PRId64 "x%" PRId64 " passes the limit of 2^30 elements for making it dense",
+                    info.rows, info.cols);
+    cumat_matrix *dense = NULL;
+    TRY(cumat_matrix_create(&dense, cumat_sparse_context(sparse), info.type, info.rows, info.cols));
+    cumat_status status = cumat_sparse_to_dense(sparse, CUMAT_NO_TRANS, dense);
+    if (status != CUMAT_OK || type == info.type)
+        return finish(out, dense, status);
+    status = copy_as(out, type, dense);
+    cumat_matrix_destroy(dense);
+    return status;
+}
+
+cumat_status sparse_of(cumat_sparse **out, cumat_sparse_format format, const cumat_matrix *matrix)
+{
+    const cumat_type type = cumat_matrix_type(matrix);
+    cumat_matrix *real = NULL;
+    if (type != CUMAT_F32 && type != CUMAT_F64)
+        TRY(copy_as(&real, CUMAT_F64, matrix));
+    const cumat_status status = cumat_sparse_from_dense(out, format, real ? real : matrix);
+    cumat_matrix_destroy(real);
+    return status;
+}
+
+cumat_status download_csr(host_csr *out, const cumat_sparse *sparse)
+{
+    out->info = cumat_sparse_describe(sparse);
+    TRY(cumat_sparse_entries(sparse, &out->entries));
+    out->starts = calloc((size_t)out->info.rows + 1, sizeof *out->starts);
+    out->col = calloc((size_t)out->entries + 1, sizeof *out->col);
+    out->value = calloc((size_t)out->entries + 1, (size_t)cumat_type_size(out->info.type));
+    if (!out->starts || !out->col || !out->value)
+        return out_of_host_memory();
+    return cumat_sparse_to_csr(sparse, out->entries, CUMAT_I32, out->starts, out->col, out->value);
+}
+
+void host_csr_free(host_csr *csr)
+{
+    free(csr->starts);
+    free(csr->col);
+    free(csr->value);
+    *csr = (host_csr){0};
+}

@@ -1,0 +1,166 @@
+/* Recognising a format by content. Most have a mark in their first bytes. The rest are told by their first lines. */
+#include "io/formats.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+/* LIBSVM rows with only a label look like a column of numbers, so those do not count towards the lines. */
+enum { LINES_EXAMINED = 20, BYTES_EXAMINED = 1 << 20 };
+
+static const struct {
+    const char *mark, *what;
+} foreign_marks[] = {
+    {"\x1F\x8B", "compressed with gzip: unpack it first"},
+    {"\xFD\x37zXZ", "compressed with xz: unpack it first"},
+    {"\x28\xB5\x2F\xFD", "compressed with zstd: unpack it first"},
+    {"BZh91AY", "compressed with bzip2: unpack it first"},
+    {"PK\3\4", "a zip archive, such as .npz or .xlsx: take out a .npy, or save it as CSV"},
+    {"\x89HDF", "HDF5, which cannot be read"},
+    {"MATLAB 5.0 MAT", "MATLAB's, which cannot be read"},
+    {"MATLAB 7.3 MAT", "MATLAB's, which cannot be read"},
+    {"\xFF\xFE", "UTF-16: save it as UTF-8"},
+    {"\xFE\xFF", "UTF-16: save it as UTF-8"},
+};
+
+static size_t after_space(source *s, size_t at)
+{
+    while (at < BYTES_EXAMINED && isspace(peek(s, at)))
+        at++;
+    return at;
+}
+
+static bool binary_mark_is_at(source *s, size_t at)
+{
+    return peek(s, at) == '\0' && peek(s, at + 1) == 'B';
+}
+
+/* The bracket of a header such as "time [s]" holds no number. */
+static bool text_object_is_at(source *s, size_t at)
+{
+    if (peek(s, at) != '[')
+        return text_is_at(s, at, "rows=");
+    at = after_space(s, at + 1);
+    const int c = peek(s, at);
+    return isdigit(c) || c == '-' || c == '+' || c == '.' || c == ']' || c == EOF || text_is_at(s, at, "inf") ||
+           text_is_at(s, at, "nan");
+}
+
+static cumat_file_format format_by_mark(source *s, size_t start)
+{
+    if (text_is_at(s, 0, "\x93NUMPY"))
+        return CUMAT_FILE_NPY;
+    if (binary_mark_is_at(s, start))
+        return CUMAT_FILE_KALDI;
+    size_t key_end = start;
+    while (key_end - start <= MAX_WORD && peek(s, key_end) > ' ')
+        key_end++;
+    if (isspace(peek(s, key_end)) && binary_mark_is_at(s, key_end + 1))
+        return CUMAT_FILE_ARK;
+    if (text_object_is_at(s, start))
+        return CUMAT_FILE_KALDI_TEXT;
+    if (peek(s, start) == '%')
+        return CUMAT_FILE_MTX;
+    const bool has_object = peek(s, start) != '#' && text_object_is_at(s, after_space(s, key_end));
+    return has_object ? CUMAT_FILE_ARK_TEXT : CUMAT_FILE_AUTO;
+}
+
+typedef enum { COMMENT, LONE_NUMBER, WORDS, FEATURES, KEY_AND_INTEGERS, KEY_AND_LOCATION, SPACED, CELLS } line_kind;
+
+static bool consists_of(const char *word, const char *characters)
+{
+    return word[strspn(word, characters)] == '\0';
+}
+
+static bool is_feature(const char *word)
+{
+    const size_t digits = strspn(word, "0123456789");
+    return (digits > 0 && word[digits] == ':') || strncasecmp(word, "qid:", 4) == 0;
+}
+
+/* It ends with a pipe, a range or an offset, or is one word that looks like a path. */
+static bool is_location(const char *text)
+{
+    const char last = text[strlen(text) - 1];
+    const char *colon = strrchr(text, ':');
+    if (last == '|' || strcmp(text, "-") == 0 || (colon && (last == ']' || consists_of(colon + 1, "0123456789"))))
+        return true;
+    return !strpbrk(text, " \t,;") && strpbrk(text, "./") && !is_number(text);
+}
+
+static line_kind kind_of(char *line)
+{
+    const bool has_cells = strpbrk(line, ",;") != NULL;
+    const char *first = next_word(&line);
+    if (!first || *first == '#')
+        return COMMENT;
+    const char *rest = trimmed(line);
+    const bool is_label = is_number(first) || consists_of(first, "0123456789+-.,eE");
+    if ((is_feature(first) && !has_cells) || (is_label && is_feature(rest)))
+        return FEATURES;
+    if (*rest == '\0' || *rest == '#')
+        return is_label ? LONE_NUMBER : WORDS;
+    if (is_location(rest))
+        return KEY_AND_LOCATION;
+    if (has_cells)
+        return CELLS;
+    if (!is_label && !strpbrk(rest, "0123456789"))
+        return WORDS;
+    return !is_number(first) && consists_of(rest, "0123456789- \t") ? KEY_AND_INTEGERS : SPACED;
+}
+
+/* Gives the start of the line at `*at`, and moves on to the next. */
+static void peek_line(source *s, size_t *at, char *line, size_t capacity)
+{
+    size_t length = 0;
+    for (int c = 0; *at < BYTES_EXAMINED && (c = peek(s, *at)) != EOF && !is_line_end(c); ++*at) {
+        if (length < capacity - 1)
+            line[length++] = (char)c;
+    }
+    line[length] = '\0';
+    *at = after_space(s, *at);
+}
+
+static cumat_file_format format_by_lines(source *s, size_t at)
+{
+    int seen[CELLS + 1] = {0};
+    int lines = 0;
+    while (lines < LINES_EXAMINED && at < BYTES_EXAMINED && peek(s, at) != EOF) {
+        char line[3 * MAX_WORD];
+        peek_line(s, &at, line, sizeof line);
+        const line_kind kind = kind_of(line);
+        if (kind == FEATURES)
+            return CUMAT_FILE_LIBSVM;
+        seen[kind]++;
+        lines += kind != COMMENT && kind != LONE_NUMBER;
+    }
+    const int all = lines + seen[LONE_NUMBER];
+    if (seen[KEY_AND_LOCATION] > 0 && seen[KEY_AND_LOCATION] + seen[WORDS] == all)
+        return CUMAT_FILE_SCP;
+    if (seen[KEY_AND_INTEGERS] > 0 && seen[KEY_AND_INTEGERS] + seen[WORDS] == all)
+        return CUMAT_FILE_ARK_TEXT;
+    if (seen[CELLS] > 0)
+        return CUMAT_FILE_CSV;
+
+    /* Numbers between spaces may also be an archive with numeric keys, Matrix Market that has lost its banner, or
+     * LIBSVM without entries. Only the name can tell. */
+    const cumat_file_format named = format_of_extension(s->name);
+    if (cumat_file_format_has_keys(named) || named == CUMAT_FILE_MTX || named == CUMAT_FILE_LIBSVM)
+        return named;
+    return CUMAT_FILE_CSV;
+}
+
+cumat_status detect_format(source *s, cumat_file_format *out)
+{
+    for (size_t i = 0; i < sizeof foreign_marks / sizeof *foreign_marks; i++) {
+        if (text_is_at(s, 0, foreign_marks[i].mark))
+            return bad_file(s, "the file is %s", foreign_marks[i].what);
+    }
+    skip_byte_order_mark(s);
+    const size_t start = after_space(s, 0);
+    *out = CUMAT_FILE_AUTO;
+    if (peek(s, start) != EOF) {
+        const cumat_file_format marked = format_by_mark(s, start);
+        *out = marked != CUMAT_FILE_AUTO ? marked : format_by_lines(s, start);
+    }
+    return s->fault;
+}

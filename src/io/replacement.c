@@ -1,0 +1,76 @@
+#include "io/replacement.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* In the target's folder, so that renaming is atomic. mkstemp() would not do: it ignores the umask. */
+static int create_temporary(replacement *r)
+{
+    static atomic_uint serial;
+    const char *slash = strrchr(r->target, '/');
+    const int folder = slash ? (int)(slash + 1 - r->target) : 0;
+    const size_t capacity = (size_t)folder + 64;
+    char *name = malloc(capacity);
+    int descriptor = -1;
+    while (name && descriptor < 0) {
+        snprintf(name, capacity, "%.*s.cumat-%ld-%u.part", folder, r->target, (long)getpid(), serial++);
+        descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor < 0 && errno != EEXIST) {
+            free(name);
+            name = NULL;
+        }
+    }
+    r->temporary = name;
+    return descriptor;
+}
+
+/* An existing file keeps its permissions, and a symbolic link to it stays one. */
+cumat_status begin_replacement(replacement *r, const char *path, FILE **out)
+{
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) {
+        *out = fopen(path, "we");
+        return *out ? CUMAT_OK : io_error("write", path);
+    }
+    if (exists && access(path, W_OK) != 0)
+        return io_error("write", path);
+    r->target = exists ? realpath(path, NULL) : strdup(path);
+    const int descriptor = r->target ? create_temporary(r) : -1;
+    if (descriptor < 0)
+        return io_error("write", path);
+    if (exists) /* Some file systems have no permissions to set. */
+        (void)fchmod(descriptor, old.st_mode & ACCESSPERMS);
+    *out = fdopen(descriptor, "w");
+    if (*out)
+        return CUMAT_OK;
+    close(descriptor);
+    return out_of_host_memory();
+}
+
+cumat_status commit_replacement(replacement *r, FILE *file, const char *name)
+{
+    if (fflush(file) != 0 || (r->temporary && fsync(fileno(file)) != 0)) {
+        const cumat_status status = io_error("write", name);
+        fclose(file);
+        return status;
+    }
+    if (fclose(file) != 0 || (r->temporary && rename(r->temporary, r->target) != 0))
+        return io_error("write", name);
+    free(r->temporary);
+    r->temporary = NULL;
+    return CUMAT_OK;
+}
+
+void end_replacement(replacement *r)
+{
+    if (r->temporary)
+        unlink(r->temporary);
+    free(r->temporary);
+    free(r->target);
+}

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# The cumat command, as a user runs it.
+set -euo pipefail
+source "$(dirname "$0")/programs.sh"
+cumat=$(realpath "$build/cumat")
+folder=$(mktemp -d)
+trap 'rm -r "$folder"' EXIT
+cd "$folder"
+tab=$'\t'
+
+expect "$("$cumat" --version)" '^cumat [0-9]+\.[0-9]+\.[0-9]+$'
+expect "$("$cumat" --help)" '^Usage: cumat devices'
+expect "$("$cumat" devices)" "^$CUMAT_DEVICE"
+refused 'a command is missing' "$cumat"
+refused 'unknown format: xls' "$cumat" convert a b --to xls
+refused 'needs two files' "$cumat" convert a
+refused '^cumat: cannot open gone: No such file' "$cumat" info gone
+
+printf 'x,y\r\n3,0\r\n0,4\r\n' >'my table.csv'
+expect "$("$cumat" info 'my table.csv')" "^-${tab}csv${tab}f64${tab}dense${tab}2x2${tab}4${tab}2${tab}7${tab}5$"
+"$cumat" convert 'my table.csv' m.npy --type f32
+"$cumat" convert m.npy m.ark
+expect "$("$cumat" info m.ark)" "^m${tab}ark${tab}f32${tab}"
+expect "$("$cumat" convert 'my table.csv' - --to ark-text)" '^my_table  \[$'
+"$cumat" convert m.npy - --to ark --key second >>m.ark
+expect "$("$cumat" convert - - --to npy --key second <m.ark | "$cumat" convert - - --to tsv)" "^0${tab}4$"
+expect "$("$cumat" convert m.npy - --to colmajor | "$cumat" info - --from colmajor)" "colmajor${tab}f64"
+expect "$("$cumat" info m.npy m.ark)" "^m.ark${tab}second${tab}"
+"$cumat" convert m.ark m.ark --to ark-text
+[[ $("$cumat" info m.ark | grep -c ark-text) == 2 ]]
+
+refused 'more than one matrix: choose one with --key' "$cumat" convert m.ark m.npy
+refused 'has no key "third"' "$cumat" convert m.ark m.npy --key third
+refused 'has no keys' "$cumat" info m.npy --key first
+refused 'name its format with --to' "$cumat" convert m.npy -
+refused 'standard input, line 2: cell 1 is empty' "$cumat" convert - m.npy <<<$'1,2\n,3'
+refused 'No space left' "$cumat" convert m.npy /dev/full --to csv
+expect "$("$cumat" info m.npy)" "${tab}7${tab}5$"
+
+printf '1 0:2\n-1 1:3\n' >in.svm
+expect "$("$cumat" convert in.svm x.mtx --zero-based --cols 5 2>&1)" 'the labels are left out'
+expect "$("$cumat" info x.mtx)" "sparse${tab}2x5${tab}2${tab}"
+"$cumat" convert in.svm x.npy --zero-based --labels y.npy
+[[ $("$cumat" convert x.npy - --to libsvm --labels y.npy) == $'1 1:2\n-1 2:3' ]]
+
+# A signal in the middle of an archive leaves the old file, and no other.
+mkfifo pipe
+before=$(ls -A && cksum m.ark)
+"$cumat" convert pipe m.ark &
+exec 3>pipe
+echo 'k [ 1 ]' >&3
+until compgen -G '.cumat-*' >/dev/null; do sleep 0.01; done
+kill -TERM $!
+exec 3>&-
+wait $! && exit 1
+[[ $(ls -A && cksum m.ark) == "$before" ]]

@@ -1,0 +1,6 @@
+add_executable(cumat-command arguments.c convert.c devices.c info.c main.c progress.c)
+target_link_libraries(cumat-command PRIVATE cumat::cumat m)
+
+file(RELATIVE_PATH library_folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(cumat-command PROPERTIES OUTPUT_NAME cumat INSTALL_RPATH "$ORIGIN/${library_folder}")
+install(TARGETS cumat-command)
