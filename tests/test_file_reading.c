@@ -72,10 +72,19 @@ static const struct {
     {BYTES("1 2\n3\n"), "line 2: this row has 1 numbers but the first has 2"},
     {BYTES("1,x,3\n4,5,6\n"), "line 1: \"1,x,3\" mixes words and numbers"},
     {BYTES("1.2.3\n4\n"), "line 1: \"1.2.3\" is not a number"},
-    {BYTES("a,b\nNA,NA\n1,2\n"), "line 3: two lines above could be the header"},
+    {BYTES("a,b\nx,y\n1,2\n"), "line 3: two lines above could be the header"},
     {BYTES("#N/A,2\n3,4\n"), "line 1: \"#N/A\" is not a number"},
     {BYTES("1 2\n#DIV/0! 4\n"), "line 2: \"#DIV/0!\" is not a number"},
     {BYTES("1 #REF!\n"), "line 1: \"#REF!\" is not a number"},
+    {BYTES("1,2\n#SPILL!,4\n"), "line 2: \"#SPILL!\" is not a number"},
+    {BYTES("1,2\n#####,4\n"), "line 2: \"#####\" is not a number"},
+    {BYTES("NA,NA\n1,2\n"), "line 1: \"NA\" is not a number"},
+    {BYTES("1,5;x\n2;3\n"), "line 1: \"1,5;x\" mixes"},
+    {BYTES("<0.1\n2\n"), "line 1: \"<0.1\" is not a number"},
+    {BYTES("\xE2\x88\x92\x31\n2\n"), "line 1: "},
+    {BYTES("two words\n1,5\n"), "are these decimal commas?"},
+    {BYTES("x\n1\n\"\"\n3\n"), "line 3: cell 1 is empty"},
+    {BYTES(MTX("coordinate integer general") "1 1 1\n1 1 9007199254740993\n"), "cannot hold 9007199254740993"},
     {BYTES("1\n0x10\n"), "line 2: \"0x10\" is not a number"},
     {BYTES("1\n1e999\n"), "line 2: 1e999 is too large"},
     {BYTES("1\n%s\033%n\n"), "line 2: \"%s?%n\" is not a number"},
@@ -172,7 +181,8 @@ START_TEST(any_file_is_read_in_any_form_and_type)
             const cumat_read_options options = {.as = as, .convert = true, .type = storable_types[_i]};
             cumat_entry entry;
             if (as != CUMAT_AS_DENSE && options.type != CUMAT_F32 && options.type != CUMAT_F64) {
-                REFUSED(read_first(&entry, files[i], &options, NULL), CUMAT_TYPE_MISMATCH, "cumat_reader_next: ");
+                REFUSED(read_first(&entry, files[i], &options, NULL), CUMAT_TYPE_MISMATCH,
+                        "a sparse matrix is f32 or f64");
                 continue;
             }
             OK(read_first(&entry, files[i], &options, NULL));
@@ -187,12 +197,15 @@ START_TEST(any_file_is_read_in_any_form_and_type)
     }
 }
 
-START_TEST(a_huge_sparse_matrix_is_not_made_dense)
+START_TEST(a_change_of_form_that_would_fill_the_memory_is_refused)
 {
     cumat_entry entry;
     REFUSED(read_first(&entry, (bytes)BYTES(MTX("coordinate real general") "100000 100000 0\n"),
                        &(cumat_read_options){.as = CUMAT_AS_DENSE}, NULL),
             CUMAT_INVALID_ARGUMENT, "limit of 2^30 elements");
+    REFUSED(read_first(&entry, (bytes)BYTES(MTX("array real general") "100000000 0\n"),
+                       &(cumat_read_options){.as = CUMAT_AS_CSR}, NULL),
+            CUMAT_INVALID_ARGUMENT, "limit of 2^24 rows");
 }
 
 /* The pipe stays open, so reading a byte too many would hang. */
@@ -305,6 +318,16 @@ START_TEST(a_broken_script_is_refused_and_nothing_is_run)
     ck_assert_int_eq(files_in_folder(), 2);
 }
 
+START_TEST(a_script_does_not_take_a_table_for_integers)
+{
+    put_file("table", "  1 2\n  3 4\n");
+    cumat_entry entry;
+    put_file("a.scp", "k table\n");
+    REFUSED(cumat_load(&entry, context, "a.scp", NULL), CUMAT_BAD_FILE, "goes on after its object");
+    put_file("a.scp", "k table:8\n");
+    REFUSED(cumat_load(&entry, context, "a.scp", NULL), CUMAT_BAD_FILE, "a Kaldi object should start here");
+}
+
 START_TEST(the_name_decides_only_between_formats_that_look_alike)
 {
     cumat_matrix *matrix = NULL;
@@ -355,13 +378,14 @@ void file_reading_cases(Suite *suite)
     tcase_add_test(tcase, colmajor_is_read_only_by_name_and_to_its_exact_end);
     tcase_add_test(tcase, libsvm_gives_labels_and_query_ids_and_takes_a_width_and_a_base);
     add_for_every_type(tcase, any_file_is_read_in_any_form_and_type);
-    tcase_add_test(tcase, a_huge_sparse_matrix_is_not_made_dense);
+    tcase_add_test(tcase, a_change_of_form_that_would_fill_the_memory_is_refused);
     tcase_add_test(tcase, an_entry_is_read_from_a_pipe_as_soon_as_it_is_complete);
 
     tcase = add_folder_case(suite, "paths", "");
     tcase_add_test(tcase, a_script_has_offsets_and_ranges);
     tcase_add_test(tcase, a_key_is_found_and_a_scripts_paths_may_start_from_its_folder);
     tcase_add_loop_test(tcase, a_broken_script_is_refused_and_nothing_is_run, 0, LENGTH(broken_scripts));
+    tcase_add_test(tcase, a_script_does_not_take_a_table_for_integers);
     tcase_add_test(tcase, the_name_decides_only_between_formats_that_look_alike);
     tcase_add_test(tcase, loading_needs_exactly_one_matrix);
 

@@ -86,6 +86,7 @@ static void apply_option(arguments *a, int option, const char *value)
     case 'y':
         a->reading.convert = true;
         a->reading.type = type_named(value);
+        a->reading.as = a->reading.type > CUMAT_F64 ? CUMAT_AS_DENSE : CUMAT_AS_STORED; /* No sparse matrix has it. */
         break;
     case 'c':
         a->reading.cols = column_count(value);

@@ -13,10 +13,15 @@ static bool open_output(cumat_writer **out, const char *path, cumat_file_format 
            succeeds(cumat_writer_set_progress(*out, show_progress, "written"));
 }
 
+static bool complain_of_labels(void)
+{
+    return complain("--labels needs a LIBSVM input or a LIBSVM output, and not both");
+}
+
 static bool copy_entries(const arguments *a, cumat_reader *reader, cumat_writer *writer)
 {
     if (a->labels)
-        return complain("--labels needs a LIBSVM input or output");
+        return complain_of_labels();
     bool ok = true;
     for (bool found = true; ok && found;) {
         cumat_entry entry = {0};
@@ -72,14 +77,14 @@ static bool load_labels(const char *path, cumat_entry *entry)
     return ok;
 }
 
-static bool carry_labels(const arguments *a, cumat_entry *entry, bool to_libsvm)
+static bool settle_labels(const arguments *a, cumat_entry *entry, bool to_libsvm)
 {
     if (entry->query_ids && !to_libsvm)
         complain("note: the query ids are left out");
-    if (a->labels && entry->labels)
-        return succeeds(cumat_matrix_save(entry->labels, a->labels, CUMAT_FILE_AUTO));
+    if (a->labels && to_libsvm == (entry->labels != NULL))
+        return complain_of_labels();
     if (a->labels)
-        return to_libsvm ? load_labels(a->labels, entry) : complain("--labels needs a LIBSVM input or output");
+        return !to_libsvm || load_labels(a->labels, entry);
     if (entry->labels && !to_libsvm)
         complain("note: the labels are left out; --labels FILE saves them");
     if (!entry->labels && to_libsvm)
@@ -93,11 +98,13 @@ static bool copy_one_entry(const arguments *a, cumat_reader *reader, cumat_write
     const bool key_names = cumat_file_format_has_keys(to) && !cumat_file_format_has_keys(cumat_reader_format(reader));
     cumat_entry entry = {0};
     bool ok = read_only_entry(a->files[0], key_names ? NULL : a->key, reader, &entry) &&
-              carry_labels(a, &entry, to == CUMAT_FILE_LIBSVM);
+              settle_labels(a, &entry, to == CUMAT_FILE_LIBSVM);
     cumat_entry named = entry;
     if (key_names)
         named.key = a->key ? a->key : default_key(a->files[0]);
     ok = ok && succeeds(cumat_writer_add(writer, &named));
+    if (ok && a->labels && to != CUMAT_FILE_LIBSVM)
+        ok = succeeds(cumat_matrix_save(entry.labels, a->labels, CUMAT_FILE_AUTO));
     cumat_entry_clear(&entry);
     return ok;
 }

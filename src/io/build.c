@@ -3,9 +3,6 @@
 #include "core/scalar.h"
 #include "core/span.h"
 
-/* A row costs memory even if it is empty, and a few bytes of header can claim billions. */
-enum { FREE_ROWS = 1 << 24, ROWS_PER_ENTRY = 16 };
-
 cumat_status build_dense(cumat_matrix **out, const request *r, cumat_type type, int64_t rows, int64_t cols,
                          element_order order, piece_fn *produce, void *user)
 {
@@ -124,13 +121,10 @@ static void narrow_in_place(char *values, int64_t count)
     }
 }
 
-cumat_status build_sparse(cumat_sparse **out, const request *r, source *s, triplets *t, cumat_type type, int64_t rows,
+cumat_status build_sparse(cumat_sparse **out, const request *r, triplets *t, cumat_type type, int64_t rows,
                           int64_t cols)
 {
     const int64_t entries = COUNT(t->value, double);
-    if (rows > max_i64(FREE_ROWS, ROWS_PER_ENTRY * entries))
-        return bad_file(s, "%" PRId64 " rows for %" PRId64 " entries pass the limit of 2^24 rows, or 16 for each entry",
-                        rows, entries);
     if (r->options.convert) /* A dense result gets other types later. */
         type = r->options.type == CUMAT_F32 || r->options.as != CUMAT_AS_DENSE ? r->options.type : CUMAT_F64;
     if (type == CUMAT_F32)

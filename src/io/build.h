@@ -40,5 +40,5 @@ cumat_status add_triplet(triplets *t, source *s, int64_t row, int64_t col, doubl
 void triplets_free(triplets *t);
 
 /* CSR. Repeats are summed. `type` is the file's. The triplets are spent, but not freed. */
-cumat_status build_sparse(cumat_sparse **out, const request *r, source *s, triplets *t, cumat_type type, int64_t rows,
+cumat_status build_sparse(cumat_sparse **out, const request *r, triplets *t, cumat_type type, int64_t rows,
                           int64_t cols);

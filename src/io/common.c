@@ -13,11 +13,11 @@ static const struct {
     const char *name;
     const char *extensions[4];
 } formats[] = {
-    [CUMAT_FILE_AUTO] = {"auto"},
+    [CUMAT_FILE_AUTO] = {"auto", {NULL}},
     [CUMAT_FILE_KALDI] = {"kaldi", {".mat", ".vec", ".smat"}},
-    [CUMAT_FILE_KALDI_TEXT] = {"kaldi-text"},
+    [CUMAT_FILE_KALDI_TEXT] = {"kaldi-text", {NULL}},
     [CUMAT_FILE_ARK] = {"ark", {".ark"}},
-    [CUMAT_FILE_ARK_TEXT] = {"ark-text"},
+    [CUMAT_FILE_ARK_TEXT] = {"ark-text", {NULL}},
     [CUMAT_FILE_SCP] = {"scp", {".scp"}},
     [CUMAT_FILE_NPY] = {"npy", {".npy"}},
     [CUMAT_FILE_MTX] = {"mtx", {".mtx", ".mm"}},
@@ -25,7 +25,7 @@ static const struct {
     [CUMAT_FILE_CSV] = {"csv", {".csv"}},
     [CUMAT_FILE_TSV] = {"tsv", {".tsv"}},
     [CUMAT_FILE_TXT] = {"txt", {".txt"}},
-    [CUMAT_FILE_COLMAJOR] = {"colmajor"},
+    [CUMAT_FILE_COLMAJOR] = {"colmajor", {NULL}},
 };
 
 const char *cumat_file_format_name(cumat_file_format format)

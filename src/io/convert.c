@@ -5,6 +5,16 @@
 /* A file of a few bytes can describe a sparse matrix whose dense form fills any machine. */
 enum { MAX_DENSE_ELEMENTS = 1 << 30 };
 
+enum { FREE_ROWS = 1 << 24, ROWS_PER_ENTRY = 16 };
+
+cumat_status check_rows_for_entries(cumat_status refusal, int64_t rows, int64_t entries)
+{
+    if (rows <= FREE_ROWS || rows / ROWS_PER_ENTRY <= entries)
+        return CUMAT_OK;
+    return fail(refusal, "%" PRId64 " rows for %" PRId64 " entries pass the limit of 2^24 rows, or 16 for each entry",
+                rows, entries);
+}
+
 /* Hands the matrix out, or destroys it. */
 static cumat_status finish(cumat_matrix **out, cumat_matrix *made, cumat_status status)
 {
@@ -43,6 +53,8 @@ cumat_status dense_of(cumat_matrix **out, cumat_type type, const cumat_sparse *s
 cumat_status sparse_of(cumat_sparse **out, cumat_sparse_format format, const cumat_matrix *matrix)
 {
     const cumat_type type = cumat_matrix_type(matrix);
+    const cumat_layout layout = cumat_matrix_layout(matrix);
+    TRY(check_rows_for_entries(CUMAT_INVALID_ARGUMENT, layout.rows, layout.rows * layout.cols));
     cumat_matrix *real = NULL;
     if (type != CUMAT_F32 && type != CUMAT_F64)
         TRY(copy_as(&real, CUMAT_F64, matrix));

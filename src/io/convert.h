@@ -3,6 +3,9 @@
 
 #include "io/common.h"
 
+/* A row of a sparse matrix costs memory even if it is empty, and a few bytes of header can claim billions. */
+cumat_status check_rows_for_entries(cumat_status refusal, int64_t rows, int64_t entries);
+
 /* Each makes a new handle on the same context. */
 cumat_status copy_as(cumat_matrix **out, cumat_type type, const cumat_matrix *matrix);
 cumat_status dense_of(cumat_matrix **out, cumat_type type, const cumat_sparse *sparse);

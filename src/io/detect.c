@@ -34,11 +34,13 @@ static bool binary_mark_is_at(source *s, size_t at)
     return peek(s, at) == '\0' && peek(s, at + 1) == 'B';
 }
 
-/* The bracket of a header such as "time [s]" holds no number. */
-static bool text_object_is_at(source *s, size_t at)
+/* After a key, a bracket must stand alone as Kaldi writes it, or it is the unit in a header such as "rate [1/s]". */
+static bool text_object_is_at(source *s, size_t at, bool may_touch)
 {
     if (peek(s, at) != '[')
         return text_is_at(s, at, "rows=");
+    if (!may_touch && peek(s, at + 1) != ']' && !isspace(peek(s, at + 1)))
+        return false;
     at = after_space(s, at + 1);
     const int c = peek(s, at);
     return isdigit(c) || c == '-' || c == '+' || c == '.' || c == ']' || c == EOF || text_is_at(s, at, "inf") ||
@@ -56,12 +58,13 @@ static cumat_file_format format_by_mark(source *s, size_t start)
         key_end++;
     if (isspace(peek(s, key_end)) && binary_mark_is_at(s, key_end + 1))
         return CUMAT_FILE_ARK;
-    if (text_object_is_at(s, start))
+    const bool has_object = peek(s, start) != '#' && text_object_is_at(s, after_space(s, key_end), false);
+    if (has_object && (peek(s, start) != '[' || key_end > start + 1))
+        return CUMAT_FILE_ARK_TEXT;
+    if (text_object_is_at(s, start, true))
         return CUMAT_FILE_KALDI_TEXT;
-    if (peek(s, start) == '%')
-        return CUMAT_FILE_MTX;
-    const bool has_object = peek(s, start) != '#' && text_object_is_at(s, after_space(s, key_end));
-    return has_object ? CUMAT_FILE_ARK_TEXT : CUMAT_FILE_AUTO;
+    const bool is_remark = peek(s, start) == '%' && (!isalpha(peek(s, start + 1)) || text_is_at(s, start, "%Matrix"));
+    return is_remark ? CUMAT_FILE_MTX : CUMAT_FILE_AUTO;
 }
 
 typedef enum { COMMENT, LONE_NUMBER, WORDS, FEATURES, KEY_AND_INTEGERS, KEY_AND_LOCATION, SPACED, CELLS } line_kind;
@@ -101,7 +104,7 @@ static line_kind kind_of(char *line)
         return is_label ? LONE_NUMBER : WORDS;
     if (is_location(rest))
         return KEY_AND_LOCATION;
-    if (has_cells)
+    if (has_cells && (is_label || strpbrk(rest, ",;")))
         return CELLS;
     if (!is_label && !strpbrk(rest, "0123456789"))
         return WORDS;

@@ -104,7 +104,7 @@ static cumat_status read_sparse(source *s, const request *r, triplets *t, cumat_
             TRY(add_triplet(t, s, row, col, value));
         }
     }
-    return build_sparse(&out->sparse, r, s, t, type, rows, cols);
+    return build_sparse(&out->sparse, r, t, type, rows, cols);
 }
 
 cumat_status read_kaldi_binary(source *s, const request *r, cumat_entry *out)

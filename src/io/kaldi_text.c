@@ -109,7 +109,7 @@ static cumat_status read_sparse(source *s, const request *r, triplets *t, cumat_
         TRY(read_setting(s, "dim=", cols, row == 0 ? INT32_MAX : cols, &cols));
         TRY(read_sparse_row(s, row, cols, t));
     }
-    return build_sparse(&out->sparse, r, s, t, CUMAT_F64, rows, cols);
+    return build_sparse(&out->sparse, r, t, CUMAT_F64, rows, cols);
 }
 
 cumat_status read_kaldi_text(source *s, const request *r, bool in_table, cumat_entry *out)

@@ -131,7 +131,7 @@ static cumat_status parse(parser *p, const request *r, cumat_entry *out)
     TRY(build_dense(&out->labels, &as_stored, CUMAT_F64, p->rows, width, BY_ROWS, pad_labels, &lists));
     if (p->query_ids.size > 0)
         TRY(dense_from_host(&out->query_ids, &as_stored, CUMAT_I64, p->rows, 1, BY_ROWS, p->query_ids.data));
-    return build_sparse(&out->sparse, r, p->s, &p->entries, CUMAT_F64, p->rows, p->cols);
+    return build_sparse(&out->sparse, r, &p->entries, CUMAT_F64, p->rows, p->cols);
 }
 
 cumat_status read_libsvm(source *s, const request *r, cumat_entry *out)

@@ -109,6 +109,8 @@ static cumat_status parse_entry(source *s, const header *h, char *line, triplets
         const char *word = next_word(&line);
         TRY(word ? parse_number(s, word, &value) : bad_file(s, "the value is missing"));
     }
+    if (h->field >= INTEGER && value.is_integer && !fits_f64(value.integer))
+        return bad_file(s, "a sparse matrix has f64 values, which cannot hold %" PRId64, value.integer);
     TRY(expect_line_end(s, line));
     TRY(add_triplet(t, s, row - 1, col - 1, value.real));
 
@@ -124,12 +126,13 @@ static cumat_status parse_entry(source *s, const header *h, char *line, triplets
 
 static cumat_status read_coordinates(source *s, const request *r, const header *h, triplets *t, cumat_entry *out)
 {
+    TRY(blame_place(s, check_rows_for_entries(CUMAT_BAD_FILE, h->rows, h->entries)));
     int side = 0;
     for (int64_t found = 0;; found++) {
         char *line = NULL;
         TRY(read_line(s, "%", &line));
         if (!line && found == h->entries)
-            return build_sparse(&out->sparse, r, s, t, CUMAT_F64, h->rows, h->cols);
+            return build_sparse(&out->sparse, r, t, CUMAT_F64, h->rows, h->cols);
         if (!line || found == h->entries)
             return wrong_count(s, "entries", found + (line != NULL), h->entries);
         TRY(parse_entry(s, h, line, t, &side));
@@ -216,6 +219,7 @@ static void put_pair(sink *o, int64_t first, int64_t second, const char *after)
 
 static cumat_status write_coordinates(sink *o, const host_csr *csr)
 {
+    TRY(check_rows_for_entries(CUMAT_SHAPE_MISMATCH, csr->info.rows, csr->entries));
     put_text(o, "%%MatrixMarket matrix coordinate real general\n");
     put_pair(o, csr->info.rows, csr->info.cols, " ");
     put_integer(o, csr->entries);

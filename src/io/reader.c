@@ -32,6 +32,9 @@ static cumat_status check_request(cumat_reader **out, const cumat_context *conte
     TRY(check_file_format(options->format));
     TRY(check_enumerator("as", options->as, CUMAT_AS_STORED, CUMAT_AS_ROW_SPARSE));
     TRY(options->convert ? check_type(options->type) : CUMAT_OK);
+    if (options->convert && options->as >= CUMAT_AS_CSR && options->type > CUMAT_F64)
+        return fail(CUMAT_TYPE_MISMATCH, "type is %s but a sparse matrix is f32 or f64",
+                    cumat_type_name(options->type));
     return check_small_size("cols", options->cols);
 }
 
@@ -128,12 +131,6 @@ void cumat_reader_destroy(cumat_reader *reader)
     free(reader);
 }
 
-static bool has_more(source *s)
-{
-    skip_space(s);
-    return peek(s, 0) != EOF;
-}
-
 static cumat_status read_archive_entry(cumat_reader *reader, const char *wanted, cumat_entry *out)
 {
     while (has_more(&reader->source)) {
@@ -194,8 +191,7 @@ static cumat_status change_form(const cumat_read_options *options, cumat_entry *
     else if (entry->sparse && options->as == CUMAT_AS_ROW_SPARSE)
         TRY(cumat_sparse_copy(&sparse, NULL, type, format, entry->sparse));
     else if (entry->dense && options->as >= CUMAT_AS_CSR)
-        TRY(options->convert ? cumat_sparse_from_dense(&sparse, format, entry->dense)
-                             : sparse_of(&sparse, format, entry->dense));
+        TRY(sparse_of(&sparse, format, entry->dense));
     else
         return CUMAT_OK;
     cumat_matrix_destroy(entry->dense);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,13 +30,20 @@ static int create_temporary(replacement *r)
     return descriptor;
 }
 
+/* The file behind one may be a log that the shell is appending to. */
+static bool names_a_descriptor(const char *path)
+{
+    return fnmatch("/dev/std[oe]*", path, 0) == 0 || fnmatch("/dev/fd/*", path, 0) == 0 ||
+           fnmatch("/proc/*/fd/*", path, 0) == 0;
+}
+
 /* An existing file keeps its permissions, and a symbolic link to it stays one. */
 cumat_status begin_replacement(replacement *r, const char *path, FILE **out)
 {
     struct stat old;
     const bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        *out = fopen(path, "we");
+    if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path))) {
+        *out = fopen(path, S_ISREG(old.st_mode) ? "ae" : "we");
         return *out ? CUMAT_OK : io_error("write", path);
     }
     if (exists && access(path, W_OK) != 0)

@@ -102,11 +102,15 @@ static cumat_status read_object(source *file, int64_t offset, const request *r, 
     if (offset >= file->size)
         return fail(CUMAT_BAD_FILE, "offset %" PRId64 " is not within the %" PRId64 " bytes of %s", offset, file->size,
                     shown(file->name).text);
-    /* An offset into the middle of some text would pass for integers, but only an object follows a key's space. */
-    TRY(source_seek(file, max_i64(offset - 1, 0)));
-    const bool may_be_integers = offset == 0 || take(file) == ' ';
+    /* Any text can pass for integers, so they must follow a key and its space, or be all that the file holds. */
+    TRY(source_seek(file, offset < 2 ? offset : offset - 2));
+    const bool may_be_integers = offset == 0 || (offset >= 2 && peek(file, 0) > ' ' && peek(file, 1) == ' ');
+    skip(file, offset < 2 ? 0 : 2);
+    bool is_binary = false;
     skip_byte_order_mark(file);
-    TRY(read_kaldi(file, r, may_be_integers, out, &(bool){false}));
+    TRY(read_kaldi(file, r, may_be_integers, out, &is_binary));
+    if (offset == 0 && !is_binary && has_more(file))
+        return bad_file(file, "the file goes on after its object");
     return file->fault;
 }
 
@@ -155,8 +159,7 @@ static cumat_status cut_sparse(script *state, const request *r, location at, tri
                 TRY(add_triplet(t, &state->file, row - at.rows.first, csr->col[i] - at.cols.first, value_of(csr, i)));
         }
     }
-    return build_sparse(&out->sparse, r, &state->file, t, csr->info.type, length_of_range(at.rows),
-                        length_of_range(at.cols));
+    return build_sparse(&out->sparse, r, t, csr->info.type, length_of_range(at.rows), length_of_range(at.cols));
 }
 
 /* Segments of one recording follow each other, so the object is read once for all their ranges. */

@@ -115,6 +115,12 @@ bool skip_space(source *s)
     return ended_line;
 }
 
+bool has_more(source *s)
+{
+    skip_space(s);
+    return peek(s, 0) != EOF;
+}
+
 void skip_byte_order_mark(source *s)
 {
     if (text_is_at(s, 0, "\xEF\xBB\xBF"))

@@ -42,6 +42,9 @@ void skip(source *s, size_t bytes);
 /* Takes white space, and marks what follows. True if it had a line end. */
 bool skip_space(source *s);
 
+/* Takes white space, and looks whether anything follows. */
+bool has_more(source *s);
+
 void skip_byte_order_mark(source *s);
 
 static inline bool is_line_end(int c)
