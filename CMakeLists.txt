@@ -37,6 +37,7 @@ add_compile_options(
 add_library(cumat SHARED
     src/core/check.c
     src/core/context.c
+    src/core/convert.c
     src/core/devices.c
     src/core/error.c
     src/core/list_overlap.c
@@ -47,22 +48,32 @@ add_library(cumat SHARED
     src/core/sparse.c
     src/core/storage.c
     src/core/sum_order.c
+    src/core/widened.c
+    src/ops/arithmetic.c
+    src/ops/convolution.c
     src/ops/elementwise.c
     src/ops/gemm.c
     src/ops/gemm_list.c
+    src/ops/graph.c
     src/ops/host_rows.c
     src/ops/index_plan.c
+    src/ops/map.c
+    src/ops/optimiser.c
     src/ops/prepared_list.c
+    src/ops/random.c
     src/ops/reduce.c
     src/ops/reduce_list.c
     src/ops/select.c
+    src/ops/softmax.c
     src/ops/sparse_from_host.c
     src/ops/sparse_product.c
     src/ops/sparse_read.c
     src/ops/sparse_rows.c
     src/ops/sparse_values.c
+    src/ops/statistics.c
     src/ops/transfer.c
     src/io/build.c
+    src/io/checksum.c
     src/io/colmajor.c
     src/io/common.c
     src/io/convert.c
@@ -87,15 +98,22 @@ add_library(cumat SHARED
     src/io/writer.c
     src/cpu/backend.c
     src/cpu/blas.c
-    src/cpu/elementwise.c
+    src/cpu/copy.c
+    src/cpu/fold.c
     src/cpu/gemm.c
+    src/cpu/graph.c
+    src/cpu/map.c
     src/cpu/reduce.c
     src/cpu/select.c
+    src/cpu/softmax.c
     src/cpu/sparse.c
-    src/cpu/sparse_product.c)
+    src/cpu/sparse_product.c
+    src/cpu/window.c)
 add_library(cumat::cumat ALIAS cumat)
 target_include_directories(cumat PUBLIC include PRIVATE src)
-target_compile_options(cumat PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition>)
+# Nothing here reads errno or the flags after arithmetic, and saying so lets its loops be vectorised. No result changes.
+target_compile_options(cumat PRIVATE
+    "$<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition;-fno-math-errno;-fno-trapping-math>")
 target_link_libraries(cumat PRIVATE m Threads::Threads)
 target_link_options(cumat PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" LINKER:-Bsymbolic-functions)
@@ -117,6 +135,7 @@ if(CUMAT_WITH_CUDA)
         src/cuda/elementwise.c
         src/cuda/gemm.c
         src/cuda/gemm_list.c
+        src/cuda/graph.c
         src/cuda/memory.c
         src/cuda/reduce.c
         src/cuda/select.c
@@ -124,15 +143,20 @@ if(CUMAT_WITH_CUDA)
         src/cuda/sparse_product.c
         src/cuda/spmm.c
         src/cuda/stream.c
+        src/cuda/training.c
         src/cuda/transfer.c
         kernels/architecture.cu
         kernels/batch_sum.cu
-        kernels/elementwise.cu
+        kernels/copy.cu
+        kernels/fold.cu
+        kernels/map.cu
         kernels/merge_sort.cu
         kernels/radix_sort.cu
+        kernels/random.cu
         kernels/select.cu
         kernels/small_gemm.cu
         kernels/small_sort.cu
+        kernels/softmax.cu
         kernels/sorted_indices.cu
         kernels/sparse_entries.cu
         kernels/sparse_product.cu
@@ -144,7 +168,8 @@ if(CUMAT_WITH_CUDA)
         kernels/update_atomic.cu
         kernels/update_elements.cu
         kernels/update_scanning.cu
-        kernels/update_sorted.cu)
+        kernels/update_sorted.cu
+        kernels/window.cu)
     target_compile_definitions(cumat PRIVATE CUMAT_WITH_CUDA)
     target_include_directories(cumat PRIVATE kernels)
     target_link_libraries(cumat PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

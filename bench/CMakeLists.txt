@@ -1,5 +1,5 @@
-add_executable(cumat-bench batched.c data.c gemm_case.c main.c measure.c overhead.c platform_cpu.c reduce.c report.c
-    select.c sparse.c)
+add_executable(cumat-bench batched.c data.c gemm_case.c half.c main.c measure.c overhead.c platform_cpu.c reduce.c
+    report.c select.c sparse.c stream.c)
 target_link_libraries(cumat-bench PRIVATE cumat::cumat m)
 
 if(TARGET PkgConfig::openblas)

@@ -54,6 +54,9 @@ void *allocate(int64_t count, size_t size);
 double now_us(void);
 double median(double *values, int count);
 
+/* After heavy work on its tensor cores, a card's clock takes a moment to come back. */
+void rest(const testbed *s, double seconds);
+
 /* The median time of the task in microseconds, each run starting with a cold cache. */
 double measure(const testbed *s, task work);
 
@@ -125,3 +128,6 @@ void bench_select(const testbed *s);
 void bench_gather(const testbed *s);
 void bench_sparse(const testbed *s);
 void bench_fresh(const testbed *s);
+void bench_softmax(const testbed *s);
+void bench_stream(const testbed *s);
+void bench_half(const testbed *s);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char usage[] =
     "usage: cumat-bench [OPTION...]\n"
@@ -16,10 +15,12 @@ static const char usage[] =
     "  --op NAME[,NAME...]  batched (the default), sweep (every size to 64), overhead (host time of a call),\n"
     "                       reduce (sums of products), sum (sums of matrices),\n"
     "                       select (updates of selected rows), gather (selection of rows),\n"
-    "                       spmm (sparse products), fresh (the same with a new matrix for each call)\n"
+    "                       spmm (sparse products), fresh (the same with a new matrix for each call),\n"
+    "                       softmax, stream (the calls that pass over their operands once), half (16-bit products)\n"
     "  --full               every operation, shape and type, unless other options narrow them\n"
-    "  --shape MxNxK        a shape of your own for batched and reduce; for sum, ROWSxCOLSxITEMS;\n"
-    "                       for select and gather, INDICESxWIDTHxROWS; for spmm and fresh, ROWSxCOLSxPER_ROW\n"
+    "  --shape MxNxK        a shape of your own for batched, reduce and half; for sum, ROWSxCOLSxITEMS;\n"
+    "                       for select and gather, INDICESxWIDTHxROWS; for spmm and fresh, ROWSxCOLSxPER_ROW;\n"
+    "                       for softmax and stream, ROWSxCOLSx1\n"
     "  --indices zipf|uniform|same   how that shape's indices are drawn\n"
     "  --batch COUNT        items in each batch; for spmm and fresh, the dense matrix's free size\n"
     "  --trans NN|NT|TN|TT  transposes of a and b (sweep always runs all four)\n"
@@ -29,11 +30,11 @@ static const char usage[] =
     "  --tsv                tab-separated rows of op, shape, who and microseconds\n"
     "  --help\n";
 
-static const char *const operation_names[] = {"batched", "sweep",  "overhead", "reduce", "sum",
-                                              "select",  "gather", "spmm",     "fresh",  NULL};
-static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep,  bench_overhead,
-                                                      bench_reduce,  bench_sum,    bench_select,
-                                                      bench_gather,  bench_sparse, bench_fresh};
+static const char *const operation_names[] = {"batched", "sweep", "overhead", "reduce", "sum",  "select", "gather",
+                                              "spmm",    "fresh", "softmax",  "stream", "half", NULL};
+static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep,   bench_overhead, bench_reduce,
+                                                      bench_sum,     bench_select,  bench_gather,   bench_sparse,
+                                                      bench_fresh,   bench_softmax, bench_stream,   bench_half};
 enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2 };
 
 const char *const precision_names[] = {"f32", "f64", "tf32", NULL};
@@ -179,8 +180,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < LENGTH(operations); i++) {
         if (!(chosen & 1U << i))
             continue;
-        if (s.on->is_gpu) /* After heavy work on its tensor cores, a card's clock takes a moment to come back. */
-            sleep(1);
+        rest(&s, 1);
         operations[i](&s);
     }
     if (s.on->close)

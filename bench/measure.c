@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { MAX_RUNS = 21, MIN_RUNS = 3 };
 
@@ -48,6 +49,12 @@ static double median_time(const testbed *s, task work, bool on_host)
         total += times[runs++];
     }
     return median(times, runs);
+}
+
+void rest(const testbed *s, double seconds)
+{
+    if (s->on->is_gpu)
+        usleep((useconds_t)(1e6 * seconds));
 }
 
 double measure(const testbed *s, task work)

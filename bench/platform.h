@@ -97,6 +97,7 @@ struct platform {
     void (*atomic)(void *update);
     void (*atomic_x4)(void *update);
     const spmm_peer *spmm;
+    void (*strided_16_bit)(void *gemm);
 };
 
 extern const platform cpu_platform, cuda_platform;

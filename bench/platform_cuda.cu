@@ -119,6 +119,18 @@ void strided(void *argument)
     });
 }
 
+void strided_16_bit(void *argument)
+{
+    const auto &p = *static_cast<const peer_gemm *>(argument);
+    const cudaDataType type = p.type == CUMAT_F16 ? CUDA_R_16F : CUDA_R_16BF;
+    const Gemm<float> g(p);
+    check(g.batch == 1 ? cublasGemmEx(blas, g.op_b, g.op_a, g.n, g.m, g.k, &g.one, p.b, type, g.ldb, p.a, type, g.lda,
+                                      &g.zero, p.c, type, g.n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT)
+                       : cublasGemmStridedBatchedEx(blas, g.op_b, g.op_a, g.n, g.m, g.k, &g.one, p.b, type, g.ldb,
+                                                    g.b_step, p.a, type, g.lda, g.a_step, &g.zero, p.c, type, g.n,
+                                                    g.c_step, g.batch, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+}
+
 void pointers(void *argument)
 {
     with_gemm(argument, cublasSgemmBatched, cublasDgemmBatched, [](auto call, const auto &g) {
@@ -231,5 +243,5 @@ const platform cuda_platform = {
     looped_reduce,  strided_and_gemv,
     gemv,           line_by_line,
     atomic,         atomic_x4,
-    &cusparse_peer,
+    &cusparse_peer, strided_16_bit,
 };

@@ -1,2 +1,5 @@
-add_executable(dct dct.c)
-target_link_libraries(dct PRIVATE cumat::cumat m)
+foreach(example convolution dct language_model sparse_classifier)
+    add_executable(${example} ${example}.c common.c)
+    target_link_libraries(${example} PRIVATE cumat::cumat m)
+endforeach()
+target_sources(language_model PRIVATE words.c)

@@ -14,9 +14,10 @@ constexpr int most_threads = 1024;
 constexpr int usual_threads = 256;
 constexpr int burst = 4;
 
-template <class T>
+template <class Stored>
 struct Job {
-    const T *a;
+    using T = Computed<Stored>;
+    const Stored *a;
     T *c;
     int64_t a_batch_stride, a_row_stride, c_batch_stride, c_row_stride;
     int64_t count, lanes, packs;
@@ -28,7 +29,9 @@ struct Job {
 template <class T, int N>
 __device__ Pack<T, N> load_once(const T *place)
 {
-    using Bits = std::conditional_t<sizeof(T) * N == VECTOR_BYTES, uint4, T>;
+    using Narrow = std::conditional_t<sizeof(T) == 2, unsigned short, unsigned>;
+    using Bits =
+        std::conditional_t<sizeof(T) * N == VECTOR_BYTES, uint4, std::conditional_t<sizeof(T) * N == 8, uint2, Narrow>>;
 #ifdef __CUDA_ARCH__
     const Bits bits = __ldcs(reinterpret_cast<const Bits *>(place));
 #else // Clang's host pass does not declare it.
@@ -48,30 +51,31 @@ __device__ void add_to(Pack<T, N> &sum, const Pack<T, N> &term)
 }
 
 // The block's x runs over packs and its y over lanes. Layer y of the grid writes item y of c.
-template <class T, int N>
-__global__ void __launch_bounds__(most_threads, N > 1 ? 1 : 2) batch_sum_kernel(const Job<T> job)
+template <class Stored, int N>
+__global__ void __launch_bounds__(most_threads, N > 1 ? 1 : 2) batch_sum_kernel(const Job<Stored> job)
 {
+    using T = Computed<Stored>;
     using Values = Pack<T, N>;
     int64_t pack = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const bool inside = pack < job.packs;
     const int64_t row = job.packs_per_row.divide(pack);
     const int64_t lane = blockIdx.y * blockDim.y + threadIdx.y;
-    const T *a = job.a + lane * job.a_batch_stride + row * job.a_row_stride + pack * N;
+    const Stored *a = job.a + lane * job.a_batch_stride + row * job.a_row_stride + pack * N;
     let_next_kernel_start();
     wait_for_last_kernel();
 
     Values sum = {};
 #pragma unroll 1
     for (int64_t left = inside ? job.count - lane : 0; left > 0; left -= burst * job.lanes) {
-        Values terms[burst] = {};
+        Pack<Stored, N> terms[burst] = {};
 #pragma unroll
         for (int i = 0; i < burst; i++, a += job.lanes * job.a_batch_stride) {
             if (i * job.lanes < left)
-                terms[i] = load_once<T, N>(a);
+                terms[i] = load_once<Stored, N>(a);
         }
 #pragma unroll
-        for (const Values &term : terms)
-            add_to(sum, term);
+        for (const auto &term : terms)
+            add_to(sum, convert_each<T>(term));
     }
 
     Values *mine = shared_memory<Values>() + threadIdx.y * blockDim.x + threadIdx.x;
@@ -99,8 +103,9 @@ struct Blocking {
 
     Blocking(const matrix_sum &s, int64_t lane_count) : lanes(lane_count)
     {
-        const bool wide = access_bytes(s.a) == VECTOR_BYTES && access_bytes(s.c) == VECTOR_BYTES;
-        pack_length = wide ? static_cast<int>(VECTOR_BYTES / cumat_type_size(s.a.type)) : 1;
+        const auto vector = static_cast<int>(VECTOR_BYTES / cumat_type_size(s.c.type));
+        const bool wide = access_bytes(s.a) >= vector * cumat_type_size(s.a.type) && access_bytes(s.c) == VECTOR_BYTES;
+        pack_length = wide ? vector : 1;
         // If the items interleave, the next lane's elements are nearer than the next row's.
         const bool interleaved = s.a.batch_stride < s.a.row_stride;
         const int64_t neighbours = (interleaved ? 1 : s.a.rows) * s.a.cols / pack_length;
@@ -115,33 +120,35 @@ struct Blocking {
 
 cudaError_t launch_level(launch_site site, const matrix_sum &s, const Blocking &b, bool starts_early)
 {
-    return with_floating_type(s.a.type, [&](auto element) {
-        using T = decltype(element);
+    return with_stored_floating_type(s.a.type, [&](auto element) {
+        using Stored = decltype(element);
+        using T = Computed<Stored>;
         const int64_t packs_per_row = s.a.cols / b.pack_length;
-        const Job<T> job = {static_cast<const T *>(s.a.data),
-                            static_cast<T *>(s.c.data),
-                            s.a.batch_stride,
-                            s.a.row_stride,
-                            s.c.batch_stride,
-                            s.c.row_stride,
-                            s.a.count,
-                            b.lanes,
-                            s.a.rows * packs_per_row,
-                            LongDivisor(packs_per_row),
-                            static_cast<T>(s.alpha),
-                            static_cast<T>(s.beta)};
+        const Job<Stored> job = {static_cast<const Stored *>(s.a.data),
+                                 static_cast<T *>(s.c.data),
+                                 s.a.batch_stride,
+                                 s.a.row_stride,
+                                 s.c.batch_stride,
+                                 s.c.row_stride,
+                                 s.a.count,
+                                 b.lanes,
+                                 s.a.rows * packs_per_row,
+                                 LongDivisor(packs_per_row),
+                                 static_cast<T>(s.alpha),
+                                 static_cast<T>(s.beta)};
         Grid grid = {ceil_div(job.packs, b.packs_per_block), dim3(b.packs_per_block, b.lanes_per_block),
                      static_cast<int>(b.packs_per_block * b.lanes_per_block * b.pack_length * sizeof(T))};
         grid.layers = static_cast<unsigned>(b.layers());
         grid.starts_early = starts_early;
-        return launch(site, grid, b.pack_length > 1 ? batch_sum_kernel<T, vector_length<T>> : batch_sum_kernel<T, 1>,
+        return launch(site, grid,
+                      b.pack_length > 1 ? batch_sum_kernel<Stored, vector_length<T>> : batch_sum_kernel<Stored, 1>,
                       job);
     });
 }
 
 Blocking first_blocking(const matrix_sum &s)
 {
-    return {s, lanes_of_sum(s.a.count, s.c.rows * s.c.cols)};
+    return {s, lanes_of_sum(&s)};
 }
 
 } // namespace

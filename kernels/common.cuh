@@ -1,6 +1,7 @@
 // What every kernel file needs: launching, run-time types as template arguments, and wide accesses.
 #pragma once
 
+#include "core/half.h"
 #include "launchers.h"
 
 #include <cstdint>
@@ -146,10 +147,18 @@ auto with_floating_type(cumat_type type, Body body)
 }
 
 template <class Body>
+auto with_stored_floating_type(cumat_type type, Body body)
+{
+    if (is_16_bit(type))
+        return type == CUMAT_F16 ? body(f16{}) : body(bf16{});
+    return with_floating_type(type, body);
+}
+
+template <class Body>
 auto with_type(cumat_type type, Body body)
 {
     if (is_floating(type))
-        return with_floating_type(type, body);
+        return with_stored_floating_type(type, body);
     return type == CUMAT_I32 ? body(int32_t{}) : body(int64_t{});
 }
 

@@ -22,7 +22,6 @@ cudaError_t find_architecture(int *out);
 cudaError_t launch_copy(launch_site site, span a, cumat_op op_a, span c);
 cudaError_t launch_fill(launch_site site, double value, span c);
 cudaError_t launch_scale(launch_site site, double alpha, span c);
-cudaError_t launch_axpby(launch_site site, double alpha, span a, double beta, span c);
 
 enum { SMALL_GEMM_MAX_SIZE = 64 };
 

@@ -1,17 +1,18 @@
 // Rows or columns of a batch, accessed a vector's worth of elements at a time.
 #pragma once
 
-#include "common.cuh"
 #include "core/index.h"
+#include "scalar.cuh"
 
 // A vector's worth of the elements of every line of one item: strip number `strip` of the `strips` that start at
 // element `base`. If `Wide`, they are neighbours and move in one access. Otherwise they move one by one, which suits
 // any strides and alignment, and the strips interleave so that neighbouring threads still touch neighbouring elements.
+// A 16-bit line that is computed with has strips as long as f32's.
 template <class T, bool Wide>
 class Strip
 {
 public:
-    static constexpr int length = vector_length<T>;
+    static constexpr int length = vector_length<std::conditional_t<std::is_class_v<T>, float, T>>;
     using Values = Pack<T, length>;
 
     static __device__ int64_t element(int64_t strip, int64_t strips, int i)
@@ -43,7 +44,7 @@ public:
             const T *first = at(line);
 #pragma unroll
             for (int i = 0; i < length; i++)
-                values.at[i] = i == 0 || i < valid_ ? first[i * step_] : 0;
+                values.at[i] = i == 0 || i < valid_ ? first[i * step_] : T{};
         }
         return values;
     }
@@ -115,11 +116,13 @@ struct Step {
     template <class Table>
     __device__ Values start(const Table &c, int64_t line) const
     {
-        return keep == 0 ? Values{} : c.load(line);
+        return keep == 0 ? Values{} : convert_each<T>(c.load(line));
     }
 
-    __device__ void apply(Values &c, const Values &a) const
+    template <class Stored>
+    __device__ void apply(Values &c, const Pack<Stored, vector_length<T>> &stored) const
     {
+        const Values a = convert_each<T>(stored);
 #pragma unroll
         for (int i = 0; i < vector_length<T>; i++)
             c.at[i] = keep == 0 ? alpha * a.at[i] : fma(keep, c.at[i], alpha * a.at[i]);

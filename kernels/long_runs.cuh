@@ -13,9 +13,11 @@ constexpr int update_threads = 256;
 constexpr int wide_slab = 8; // Strips.
 constexpr int narrow_slab = 2;
 
-template <class T, bool Wide, int Strips>
+// A and C are the types in which the terms and the table are stored.
+template <class A, class C, bool Wide, int Strips>
 class LongRunWorker
 {
+    using T = Computed<C>;
     static constexpr int length = vector_length<T>;
     static constexpr int fetch_burst = 8; // Neighbouring steps that a fetcher has in flight.
     static constexpr int chain_burst = 4; // Vectors of steps that a chain loads while it runs through the last ones.
@@ -24,6 +26,7 @@ class LongRunWorker
     static constexpr int slot_vectors = slot_steps / length;
     static constexpr int ring_steps = slots * slot_steps;
     using Vector = Pack<T, length>;
+    using Terms = Pack<A, length>;
 
 public:
     // Terms by element and then by step, so that a chain reads a vector of steps at once. Row i * Strips + s is for
@@ -41,7 +44,7 @@ public:
         const int slot = static_cast<int>(threadIdx.x / warp_threads) - 1;
         const unsigned step = threadIdx.x % warp_threads / Strips * fetch_burst;
         const unsigned strip = threadIdx.x % Strips;
-        const Strip<T, Wide> a(from, item_, base_, strip, Strips);
+        const Strip<A, Wide> a(from, item_, base_, strip, Strips);
         const unsigned end = a.is_empty() ? 0 : run_.end;
         const auto last_line = static_cast<unsigned>(from.lines - 1);
 
@@ -59,10 +62,10 @@ public:
             meet();
             return;
         }
-        Vector terms[fetch_burst];
+        Terms terms[fetch_burst];
         const auto fetch_terms = [&](unsigned first) {
 #pragma unroll
-            for (Vector &strip_of_line : terms)
+            for (Terms &strip_of_line : terms)
                 strip_of_line = {};
             if (first + step < end) {
 #pragma unroll
@@ -88,8 +91,8 @@ public:
         const unsigned row = threadIdx.x % (Strips * length);
         const int64_t element = base_ + Strip<T, Wide>::element(row % Strips, Strips, static_cast<int>(row / Strips));
         const bool owns = row == threadIdx.x && element < to.width;
-        T *place = element_of<T>(to, item_, line, element);
-        T sum = owns && step_.keep != 0 ? *place : 0;
+        C *place = element_of<C>(to, item_, line, element);
+        T sum = owns && step_.keep != 0 ? convert<T>(*place) : 0;
         meet();
         __syncwarp();
         int slot = 0;
@@ -107,7 +110,7 @@ public:
             leave(first, slot);
         } while (first < run_.end);
         if (owns)
-            *place = sum;
+            *place = convert<C>(sum);
     }
 
 private:
@@ -125,7 +128,7 @@ private:
 
     static __device__ T term(const Vector *row, int step) { return reinterpret_cast<const T *>(row)[step]; }
 
-    __device__ void put(const Vector (&terms)[fetch_burst], unsigned strip, unsigned step) const
+    __device__ void put(const Terms (&terms)[fetch_burst], unsigned strip, unsigned step) const
     {
 #pragma unroll
         for (int element = 0; element < length; element++) {
@@ -134,7 +137,7 @@ private:
                 Vector steps;
 #pragma unroll
                 for (int j = 0; j < length; j++)
-                    steps.at[j] = step_.alpha * terms[i + j].at[element];
+                    steps.at[j] = step_.alpha * convert<T>(terms[i + j].at[element]);
                 ring_[element * Strips + strip][(step + i) / length] = steps;
             }
         }

@@ -50,12 +50,14 @@ __global__ void __launch_bounds__(block_threads)
 
 cudaError_t launch_select(launch_site site, line_span a, const watched_indices *indices, line_span c)
 {
-    return with_flag(cumat_type_size(c.type) == 8, [&](auto is_long) {
+    const auto launch_as = [&](auto element) {
         return with_flag(is_wide(a) && is_wide(c), [&](auto wide) {
-            using T = std::conditional_t<decltype(is_long)::value, uint64_t, uint32_t>;
+            using T = decltype(element);
             const Deal deal(c, ceil_div(c.lines, lines_per_thread), vector_length<T>);
             return launch(site, {ceil_div(deal.threads, block_threads), block_threads},
                           select_kernel<T, decltype(wide)::value>, a, *indices, c, deal);
         });
-    });
+    };
+    const int64_t size = cumat_type_size(c.type);
+    return size == 8 ? launch_as(uint64_t{}) : size == 4 ? launch_as(uint32_t{}) : launch_as(uint16_t{});
 }

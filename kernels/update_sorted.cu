@@ -33,13 +33,13 @@ struct Job {
 };
 
 // Follows the run of `line` from `entry` to its end.
-template <class T, bool Wide>
-__device__ void follow_run(const Job<T> &job, const Strip<T, Wide> &a, unsigned line, unsigned entry,
+template <class T, class A, bool Wide>
+__device__ void follow_run(const Job<T> &job, const Strip<A, Wide> &a, unsigned line, unsigned entry,
                            Pack<T, vector_length<T>> &sum)
 {
     const SortedIndices &sorted = job.sorted;
     for (bool more = true; more; entry += tail_burst) {
-        Pack<T, vector_length<T>> terms[tail_burst] = {};
+        Pack<A, vector_length<T>> terms[tail_burst] = {};
         unsigned positions[tail_burst];
         int count = 0;
 #pragma unroll
@@ -61,7 +61,7 @@ __device__ void follow_run(const Job<T> &job, const Strip<T, Wide> &a, unsigned 
     }
 }
 
-template <class T, bool Wide>
+template <class A, class C, bool Wide, class T>
 __device__ void update_short_runs(const Job<T> &job, int64_t thread)
 {
     using Values = Pack<T, vector_length<T>>;
@@ -90,10 +90,10 @@ __device__ void update_short_runs(const Job<T> &job, int64_t thread)
         last_start += lines[i] != last;
     const bool is_long = leaves && sorted.line_at(last_start + sorted.long_run - 1) == last;
 
-    const Strip<T, Wide> a(job.a, task.item, 0, task.strip, job.short_runs.strips);
-    const Strip<T, Wide> c(job.c, task.item, 0, task.strip, job.short_runs.strips);
+    const Strip<A, Wide> a(job.a, task.item, 0, task.strip, job.short_runs.strips);
+    const Strip<C, Wide> c(job.c, task.item, 0, task.strip, job.short_runs.strips);
     const auto is_ours = [&](unsigned line) { return line != lines[0] && line < sorted.limit; };
-    Values terms[window];
+    Pack<A, vector_length<T>> terms[window];
     Values starts[window];
 #pragma unroll
     for (int i = 0; i < window; i++) {
@@ -112,18 +112,18 @@ __device__ void update_short_runs(const Job<T> &job, int64_t thread)
             sum = starts[i];
         job.step.apply(sum, terms[i]);
         if (line != lines[i + 2])
-            c.store(line, sum);
+            c.store(line, convert_each<C>(sum));
     }
     if (leaves && !is_long) {
         follow_run(job, a, last, first + window, sum);
-        c.store(last, sum);
+        c.store(last, convert_each<C>(sum));
     }
 }
 
-template <class T, bool Wide, int Strips>
+template <class A, class C, bool Wide, int Strips, class T>
 __device__ void update_slab(const Job<T> &job, LongRun run, int64_t task, const SlabTasks &tasks, void *memory)
 {
-    using Worker = LongRunWorker<T, Wide, Strips>;
+    using Worker = LongRunWorker<A, C, Wide, Strips>;
     const int64_t item = tasks.slabs.divide(task);
     const Worker worker(*static_cast<typename Worker::Ring *>(memory), job.step, run, item, task);
     // Unlike a plain comparison, this tells the compiler that warps stay whole.
@@ -133,12 +133,12 @@ __device__ void update_slab(const Job<T> &job, LongRun run, int64_t task, const 
         worker.fetch(job.a, job.sorted.positions);
 }
 
-template <class T, bool Wide>
+template <class A, class C, bool Wide, class T>
 __device__ void update_long_runs(const Job<T> &job)
 {
     __shared__ union {
-        typename LongRunWorker<T, Wide, narrow_slab>::Ring narrow;
-        typename LongRunWorker<T, Wide, wide_slab>::Ring wide;
+        typename LongRunWorker<A, C, Wide, narrow_slab>::Ring narrow;
+        typename LongRunWorker<A, C, Wide, wide_slab>::Ring wide;
     } ring;
     job.sorted.prefetch_if_small();
     const LongRunCounts counts = *job.sorted.counts;
@@ -151,22 +151,23 @@ __device__ void update_long_runs(const Job<T> &job)
         const LongRun run = giant ? job.sorted.giant_runs[job.narrow_tasks.per_run.divide(task)]
                                   : job.sorted.other_runs[job.wide_tasks.per_run.divide(task)];
         if (giant || one_narrow_slab)
-            update_slab<T, Wide, narrow_slab>(job, run, task, job.narrow_tasks, &ring);
+            update_slab<A, C, Wide, narrow_slab>(job, run, task, job.narrow_tasks, &ring);
         else
-            update_slab<T, Wide, wide_slab>(job, run, task, job.wide_tasks, &ring);
+            update_slab<A, C, Wide, wide_slab>(job, run, task, job.wide_tasks, &ring);
     }
 }
 
-template <class T, bool Wide>
-__global__ void __launch_bounds__(update_threads, Wide ? 4 : 3) update_sorted_kernel(const __grid_constant__ Job<T> job)
+template <class A, class C, bool Wide>
+__global__ void __launch_bounds__(update_threads, Wide ? 4 : 3)
+    update_sorted_kernel(const __grid_constant__ Job<Computed<C>> job)
 {
     if (blockIdx.x < job.long_run_blocks) {
-        update_long_runs<T, Wide>(job);
+        update_long_runs<A, C, Wide>(job);
         return;
     }
     const int64_t thread = int64_t{blockIdx.x - job.long_run_blocks} * job.short_run_threads + threadIdx.x;
     if (threadIdx.x < job.short_run_threads && thread < job.short_runs.threads)
-        update_short_runs<T, Wide>(job, thread);
+        update_short_runs<A, C, Wide>(job, thread);
 }
 
 } // namespace
@@ -178,8 +179,8 @@ cudaError_t launch_update_sorted(launch_site site, const line_update *u, const i
         sorted.lines = static_cast<unsigned *>(const_cast<void *>(slots));
         sorted.limit = sorted.length;
     }
-    const auto launch_as = [&](auto element, auto wide) {
-        using T = decltype(element);
+    const auto launch_as = [&](auto term, auto element, auto wide) {
+        using T = Computed<decltype(element)>;
         const Deal short_runs(u->c, ceil_div(plan->length, window), vector_length<T>);
         // Scattered loads queue in a multiprocessor's cache, so a small job is spread over all of them.
         const int64_t warps_each = ceil_div(short_runs.threads, int64_t{warp_threads} * site.multiprocessors);
@@ -202,9 +203,12 @@ cudaError_t launch_update_sorted(launch_site site, const line_update *u, const i
                             static_cast<unsigned>(long_run_blocks),
                             static_cast<unsigned>(short_run_threads)};
         const Grid grid = {long_run_blocks + short_run_blocks, update_threads};
-        return launch(site, grid, update_sorted_kernel<T, decltype(wide)::value>, job);
+        return launch(site, grid, update_sorted_kernel<decltype(term), decltype(element), decltype(wide)::value>, job);
     };
-    return with_floating_type(u->c.type, [&](auto element) {
-        return with_flag(is_wide(u->a) && is_wide(u->c), [&](auto wide) { return launch_as(element, wide); });
+    return with_stored_floating_type(u->a.type, [&](auto term) {
+        return with_flag(is_wide(u->a) && is_wide(u->c), [&](auto wide) {
+            return u->c.type == u->a.type ? launch_as(term, term, wide)
+                                          : launch_as(term, Computed<decltype(term)>{}, wide);
+        });
     });
 }

@@ -1,7 +1,8 @@
 pkg_check_modules(check REQUIRED check)
 
 set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan sparse
-    sparse_product file_reading file_writing file_samples)
+    sparse_product arithmetic elementary statistics softmax gradients optimiser random convolution graph half
+    file_reading file_writing file_samples)
 set(cpu_suites file_fuzz file_locale)
 set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles)
 
@@ -56,7 +57,7 @@ endif()
 add_check(library tests/library.sh $<TARGET_FILE:cumat>)
 if(CUMAT_PROGRAMS)
     foreach(device cpu cuda)
-        foreach(program bench command dct)
+        foreach(program bench command dct trainers)
             add_check(${device}.${program} tests/${program}.sh "${PROJECT_BINARY_DIR}" ${device})
         endforeach()
     endforeach()

@@ -31,6 +31,11 @@ for row in "spmm.f32 St.D 300x200 per-row 5 n 6 zipf.cumat-csr" "fresh.f32 D.S 3
     expect "$output" "^$row${tab}[0-9.]+$"
 done
 
+output=$("$bench" --op softmax,stream,half --shape 30x50x8 --tsv)
+for row in "softmax.f32 30x50.cumat" "stream.f32 30x50 adam_step.cumat" "half.bf16 30x50x8 batch 1.cumat"; do
+    expect "$output" "^$row${tab}[0-9.]+$"
+done
+
 expect "$("$bench" --help)" '^usage: cumat-bench'
 refused 'op cannot be "%n"' "$bench" --op batched,%n
 refused 'MxNxK' "$bench" --shape 4x4

@@ -8,8 +8,9 @@ output=$("$build/dct" <(printf '\xef\xbb\xbf%s\r\n\r\n%s' "$flat" "$flat"))
 expect "$output" '^2 images'
 expect "$output" '\[0\]\[0\] 16\.000000'
 expect "$output" 'holds 1\.000000'
-refused 'line 2: expected 64 pixels' "$build/dct" <(printf '%s\n1,2,3\n' "$flat")
-refused 'no images' "$build/dct" /dev/null
+refused 'line 2: this row has 3 numbers' "$build/dct" <(printf '%s\n1,2,3\n' "$flat")
+refused 'not 64 pixels and a label' "$build/dct" <(echo 1,2,3)
+refused 'no matrix' "$build/dct" /dev/null
 
 digits=${CUMAT_TEST_DATA:-../shared/data}/train/digits.csv
 if [[ ! -f $digits ]]; then
@@ -17,7 +18,8 @@ if [[ ! -f $digits ]]; then
     exit 77
 fi
 output=$(CUMAT_LOG=1 "$build/dct" "$digits" 2>&1)
-expect "$output" "^1797 images on $CUMAT_DEVICE"
+expect "$output" "^on $CUMAT_DEVICE"
+expect "$output" '^1797 images'
 expect "$output" '\[0\]\[0\] 39\.073317, \[0\]\[1\] -1\.197821, \[1\]\[0\] 0\.377106'
 expect "$output" 'holds 0\.801643 of'
 [[ $CUMAT_DEVICE == cpu ]] || expect "$output" '^cumat_gemm_strided_batched .*: small GEMM kernel$'

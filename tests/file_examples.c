@@ -64,7 +64,7 @@ const file_example file_examples[] = {
     {IS(ARK, F32, "a \0BCM \1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0b \0BFV " INT("\0")), 0, 0, {0}},
 
     {IS(NPY, F32, NPY(">f4", "False", "(2L, 1L,) ") "\x3F\x80\0\0\xC0\0\0\0"), 2, 1, {1, -2}},
-    {IS(NPY, F32, NPY("<f2", "False", "(4,)      ") "\0\x3C\1\0\0\xFC\xFF\x7B"), 1, 4, {1, 0x1p-24, -INFINITY, 65504}},
+    {IS(NPY, F16, NPY("<f2", "False", "(4,)      ") "\0\x3C\1\0\0\xFC\xFF\x7B"), 1, 4, {1, 0x1p-24, -INFINITY, 65504}},
     {IS(NPY, I32, NPY("|i1", "True", "(2, 3)     ") "\1\2\3\4\5\xFF"), 2, 3, {1, 3, 5, 2, 4, -1}},
     {IS(NPY, I32, NPY("|b1", "False", "(1, 3)    ") "\0\1\2"), 1, 3, {0, 1, 1}},
     {IS(NPY, I32, NPY(">i2", "False", "()        ") "\xFF\xFE"), 1, 1, {-2}},

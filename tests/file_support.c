@@ -58,12 +58,7 @@ double *values_of(const cumat_entry *entry)
         dense = zeros(type_of(entry), 1, shape.rows, shape.cols);
         OK(cumat_sparse_to_dense(entry->sparse, CUMAT_NO_TRANS, dense));
     }
-    cumat_matrix *wide = zeros(CUMAT_F64, 1, shape.rows, shape.cols);
-    const int64_t size = shape.rows * shape.cols * (int64_t)sizeof(double);
-    double *values = allocate(size);
-    OK(cumat_copy(dense, CUMAT_NO_TRANS, wide));
-    OK(cumat_matrix_download(wide, values, size));
-    return values;
+    return downloaded(dense);
 }
 
 static char folder[32];

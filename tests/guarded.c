@@ -77,3 +77,14 @@ double value_after(const guarded *g, int64_t item, int64_t row, int64_t col)
 {
     return load(g->type, g->after, buffer_index(g, item, row, col));
 }
+
+guarded random_vector(cumat_type type, int64_t count, int64_t length)
+{
+    const bool is_row = random_between(0, 1);
+    return guarded_new(context, type, random_layout(count, is_row ? 1 : length, is_row ? length : 1), false);
+}
+
+double element_before(const guarded *vector, int64_t item, int64_t i)
+{
+    return value_before(vector, vector->layout.rows > 1 ? CUMAT_TRANS : CUMAT_NO_TRANS, item, 0, i);
+}

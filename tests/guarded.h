@@ -32,6 +32,10 @@ void expect_unchanged(guarded *g);
 double value_before(const guarded *g, cumat_op op, int64_t item, int64_t row, int64_t col);
 double value_after(const guarded *g, int64_t item, int64_t row, int64_t col);
 
+/* A row or a column, and its element i. */
+guarded random_vector(cumat_type type, int64_t count, int64_t length);
+double element_before(const guarded *vector, int64_t item, int64_t i);
+
 /* A loop over every (item, row, col) of a layout. */
 #define FOR_EACH_ELEMENT(layout)                                                                                       \
     for (int64_t item = 0; item < (layout).count; item++)                                                              \

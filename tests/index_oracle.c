@@ -44,7 +44,7 @@ guarded random_lines(cumat_type type, bool by_columns, int64_t count, int64_t li
                        by_columns ? random_layout(count, width, lines) : random_layout(count, lines, width), false);
 }
 
-static void *element_of(const guarded *g, bool by_columns, int64_t item, int64_t line, int64_t j)
+static void *line_element(const guarded *g, bool by_columns, int64_t item, int64_t line, int64_t j)
 {
     int64_t at = by_columns ? buffer_index(g, item, j, line) : buffer_index(g, item, line, j);
     return (char *)g->before + at * cumat_type_size(g->type);
@@ -58,8 +58,8 @@ void update_by_the_loop(double alpha, const guarded *a, const index_set *index, 
         for (int64_t i = 0; i < index->length; i++) {
             int64_t line = (int64_t)index->values[(index->count == 1 ? 0 : item) * index->length + i];
             for (int64_t j = 0; line >= 0 && j < width; j++) {
-                const void *from = element_of(a, by_columns, item, i, j);
-                void *to = element_of(c, by_columns, item, line, j);
+                const void *from = line_element(a, by_columns, item, i, j);
+                void *to = line_element(c, by_columns, item, line, j);
                 if (c->type == CUMAT_F32) {
                     float t = (float)alpha * *(const float *)from;
                     *(float *)to = keep == 0 ? t : fmaf((float)keep, *(float *)to, t);

@@ -29,7 +29,7 @@ def check_npy(folder, dense):
                     np.lib.format.write_array(file, array, version)
                 read = np.load(convert(folder / "in.npy", "npy"))
                 assert read.shape == array.shape and (read == array).all(), dtype
-                assert read.dtype.kind == ("f" if "f" in dtype else "i"), dtype
+                assert read.dtype == "<" + dtype[1:] if "f" in dtype else read.dtype.kind == "i", dtype
 
 
 def check_text(folder, dense):

@@ -1,6 +1,8 @@
 #include "support.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -216,23 +218,87 @@ static int64_t elements_in(const cumat_matrix *matrix)
     return layout.count * layout.rows * layout.cols;
 }
 
+cumat_matrix *item_of(cumat_matrix *parent, int64_t item)
+{
+    cumat_matrix *matrix = NULL;
+    OK(cumat_matrix_item(&matrix, parent, cumat_matrix_layout(parent).count == 1 ? 0 : item));
+    return keep(matrix);
+}
+
+cumat_matrix *generator_with(uint64_t seed)
+{
+    cumat_matrix *matrix = NULL;
+    OK(cumat_random_create(&matrix, context, seed));
+    return keep(matrix);
+}
+
+static cumat_matrix *f64_like(const cumat_matrix *matrix)
+{
+    const cumat_layout layout = cumat_matrix_layout(matrix);
+    return zeros(CUMAT_F64, layout.count, layout.rows, layout.cols);
+}
+
 void set_values(cumat_matrix *matrix, const double *values)
 {
-    cumat_type type = cumat_matrix_type(matrix);
+    const bool has_16_bits = cumat_type_size(cumat_matrix_type(matrix)) == 2;
+    cumat_matrix *target = has_16_bits ? f64_like(matrix) : matrix;
+    cumat_type type = cumat_matrix_type(target);
     int64_t bytes = elements_in(matrix) * cumat_type_size(type);
     void *host = allocate(bytes);
     for (int64_t i = 0; i < elements_in(matrix); i++)
         store(type, host, i, values[i]);
-    OK(cumat_matrix_upload(matrix, host, bytes));
+    OK(cumat_matrix_upload(target, host, bytes));
     free(host);
+    if (has_16_bits)
+        OK(cumat_copy(target, CUMAT_NO_TRANS, matrix));
+}
+
+static void *bytes_of(const cumat_matrix *matrix)
+{
+    const int64_t bytes = elements_in(matrix) * cumat_type_size(cumat_matrix_type(matrix));
+    void *host = allocate(bytes);
+    OK(cumat_matrix_download(matrix, host, bytes));
+    return host;
+}
+
+double *downloaded(const cumat_matrix *matrix)
+{
+    cumat_matrix *wide = f64_like(matrix);
+    OK(cumat_copy(matrix, CUMAT_NO_TRANS, wide));
+    return bytes_of(wide);
+}
+
+double element_of(const cumat_matrix *matrix, int64_t row, int64_t col)
+{
+    double value = 0;
+    OK(cumat_matrix_get(matrix, row, col, &value));
+    return value;
+}
+
+void expect_equal(const cumat_matrix *matrix, const cumat_matrix *other)
+{
+    const cumat_type type = cumat_matrix_type(matrix);
+    const int64_t size = cumat_type_size(type);
+    REQUIRE(type == cumat_matrix_type(other) && elements_in(matrix) == elements_in(other), "they are not alike");
+    char *x = bytes_of(matrix);
+    char *y = bytes_of(other);
+    for (int64_t i = 0; i < elements_in(matrix); i++)
+        REQUIRE(memcmp(x + i * size, y + i * size, (size_t)size) == 0, "element %" PRId64 " is %a and %a", i,
+                load(type, x, i), load(type, y, i));
+    free(y);
+    free(x);
+}
+
+double epsilon_of(cumat_type type)
+{
+    return type == CUMAT_F32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
 static void expect_spaced_values(const cumat_matrix *matrix, const double *values, int64_t step)
 {
     cumat_type type = cumat_matrix_type(matrix);
     int64_t length = elements_in(matrix);
-    void *host = allocate(length * cumat_type_size(type));
-    OK(cumat_matrix_download(matrix, host, length * cumat_type_size(type)));
+    void *host = bytes_of(matrix);
     for (int64_t i = 0; i < length; i++)
         REQUIRE(load(type, host, i) == values[i * step], "element %" PRId64 " is %.17g, expected %.17g", i,
                 load(type, host, i), values[i * step]);
@@ -263,6 +329,18 @@ int64_t scratch_bytes(cumat_context *of)
     return usage.peak - usage.in_use;
 }
 
+/* From the definition: a sign, an exponent, and so many bits of fraction. */
+static double value_of_16_bits(int bits, int fraction_bits)
+{
+    const int top = 0x7FFF >> fraction_bits;
+    const int exponent = bits >> fraction_bits & top;
+    const int fraction = bits & ((1 << fraction_bits) - 1);
+    const double size = exponent == top ? (fraction ? NAN : INFINITY)
+                                        : ldexp(fraction + (exponent > 0 ? 1 << fraction_bits : 0),
+                                                (exponent > 0 ? exponent : 1) - top / 2 - fraction_bits);
+    return bits >> 15 ? -size : size;
+}
+
 double load(cumat_type type, const void *array, int64_t index)
 {
     switch (type) {
@@ -270,6 +348,9 @@ double load(cumat_type type, const void *array, int64_t index)
         return ((const float *)array)[index];
     case CUMAT_F64:
         return ((const double *)array)[index];
+    case CUMAT_F16:
+    case CUMAT_BF16:
+        return value_of_16_bits(((const uint16_t *)array)[index], type == CUMAT_F16 ? 10 : 7);
     case CUMAT_I32:
         return ((const int32_t *)array)[index];
     default:

@@ -72,6 +72,8 @@ cumat_matrix *filled(cumat_type type, int64_t count, int64_t rows, int64_t cols,
 cumat_matrix *with_values(cumat_type type, int64_t count, int64_t rows, int64_t cols, const double *values);
 cumat_matrix *view(cumat_matrix *parent, int64_t offset, cumat_layout layout);
 cumat_matrix *block(cumat_matrix *parent, int64_t row, int64_t col, int64_t rows, int64_t cols);
+cumat_matrix *item_of(cumat_matrix *parent, int64_t item); /* A single one serves for all. */
+cumat_matrix *generator_with(uint64_t seed);
 
 #define VALUES(...) ((const double[]){__VA_ARGS__})
 
@@ -79,12 +81,21 @@ void set_values(cumat_matrix *matrix, const double *values);
 void expect_values(const cumat_matrix *matrix, const double *values);
 void expect_all(const cumat_matrix *matrix, double value);
 
+/* The two have one type, one number of elements and the same bits. */
+void expect_equal(const cumat_matrix *matrix, const cumat_matrix *other);
+
+double element_of(const cumat_matrix *matrix, int64_t row, int64_t col);
+double *downloaded(const cumat_matrix *matrix); /* Packed. The caller frees them. */
+
+/* The distance from 1 to the next f32 or f64. */
+double epsilon_of(cumat_type type);
+
 int64_t bytes_in_use(cumat_context *of);
 
 /* How far the peak is above that. */
 int64_t scratch_bytes(cumat_context *of);
 
-/* Host arrays of any storable type. */
+/* Host arrays. Nothing can be stored in a 16-bit one. */
 
 double load(cumat_type type, const void *array, int64_t index);
 void store(cumat_type type, void *array, int64_t index, double value);

@@ -67,13 +67,6 @@ START_TEST(an_item_of_the_own_route_does_not_depend_on_its_list)
 }
 END_TEST
 
-static cumat_matrix *item_of(const guarded *g, int64_t index)
-{
-    cumat_matrix *item = NULL;
-    OK(cumat_matrix_item(&item, g->matrix, g->layout.count == 1 ? 0 : index));
-    return keep(item);
-}
-
 /* In order they are evenly spaced and run as a strided batch. Reversed they need a table. */
 START_TEST(the_items_of_a_batch_can_be_listed_in_any_order)
 {
@@ -86,9 +79,9 @@ START_TEST(the_items_of_a_batch_can_be_listed_in_any_order)
         lists l;
         for (int64_t i = 0; i < count; i++) {
             int64_t index = trial % 3 ? count - 1 - i : i;
-            l.a[i] = item_of(&p.a, index);
-            l.b[i] = item_of(&p.b, index);
-            l.c[i] = item_of(&p.c, index);
+            l.a[i] = item_of(p.a.matrix, index);
+            l.b[i] = item_of(p.b.matrix, index);
+            l.c[i] = item_of(p.c.matrix, index);
         }
         run(p.form, count, &l, trial % 2);
         expect_product(&p);

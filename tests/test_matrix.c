@@ -50,7 +50,7 @@ START_TEST(bad_sizes_and_types_are_refused)
     REFUSED(cumat_matrix_create_batch(&m, context, CUMAT_F32, 0, huge, huge), CUMAT_INVALID_ARGUMENT, "overflow");
     REFUSED(cumat_matrix_create(&m, context, CUMAT_F32, huge, 1 << 20), CUMAT_OUT_OF_MEMORY, "18014398509481984 bytes");
     REFUSED(cumat_matrix_create(&m, context, (cumat_type)9, 1, 1), CUMAT_INVALID_ARGUMENT, "type is 9");
-    REFUSED(cumat_matrix_create(&m, context, CUMAT_F16, 1, 1), CUMAT_UNSUPPORTED, "f16");
+
     REFUSED(cumat_matrix_create(&m, NULL, CUMAT_F32, 1, 1), CUMAT_INVALID_ARGUMENT, "context is NULL");
     REFUSED(cumat_matrix_create(NULL, context, CUMAT_F32, 1, 1), CUMAT_INVALID_ARGUMENT, "out is NULL");
     ck_assert_ptr_null(m);
@@ -202,10 +202,35 @@ START_TEST(unusable_memory_is_not_wrapped_or_released)
 }
 END_TEST
 
+START_TEST(a_packed_matrix_can_be_reshaped)
+{
+    cumat_matrix *parent = with_values(CUMAT_F32, 1, 2, 3, VALUES(1, 2, 3, 4, 5, 6));
+    cumat_matrix *m = NULL;
+    REFUSED(cumat_matrix_reshape(&m, parent, 1, 4, 2), CUMAT_SHAPE_MISMATCH, "1 of 4x2 are not the elements");
+    REFUSED(cumat_matrix_reshape(&m, block(parent, 0, 0, 2, 2), 1, 1, 4), CUMAT_INVALID_ARGUMENT, "not packed");
+    OK(cumat_matrix_reshape(&m, parent, 3, 2, 1));
+    expect_values(item_of(keep(m), 1), VALUES(3, 4));
+}
+
+/* FNV-1a of "foobar" is published. */
+START_TEST(a_checksum_runs_on_over_the_packed_bytes)
+{
+    cumat_matrix *column = block(zeros(CUMAT_F16, 2, 1, 3), 0, 1, 1, 1);
+    cumat_matrix *last = zeros(CUMAT_BF16, 1, 1, 1);
+    OK(cumat_matrix_upload(column, "foob", 4));
+    OK(cumat_matrix_upload(last, "ar", 2));
+    uint64_t checksum = 0;
+    OK(cumat_matrix_checksum(column, &checksum));
+    OK(cumat_matrix_checksum(last, &checksum));
+    ck_assert_uint_eq(checksum, 0x85944171f73967e8U);
+}
+
 void matrix_cases(Suite *suite)
 {
     TCase *tcase = add_case(suite, "matrix", "");
     add_for_every_type(tcase, new_matrices_are_packed_zeros_even_in_reused_memory);
+    tcase_add_test(tcase, a_packed_matrix_can_be_reshaped);
+    tcase_add_test(tcase, a_checksum_runs_on_over_the_packed_bytes);
     tcase_add_test(tcase, any_size_may_be_zero);
     tcase_add_test(tcase, bad_sizes_and_types_are_refused);
     tcase_add_test(tcase, blocks_items_and_views_share_their_parents_elements);

@@ -4,15 +4,21 @@
 #ifndef CUMAT_CUMAT_H_INCLUDED
 #define CUMAT_CUMAT_H_INCLUDED
 
+#include <cumat/activation.h>
 #include <cumat/context.h>
+#include <cumat/convolution.h>
 #include <cumat/elementwise.h>
 #include <cumat/file.h>
 #include <cumat/gemm.h>
+#include <cumat/graph.h>
 #include <cumat/matrix.h>
+#include <cumat/optimiser.h>
+#include <cumat/random.h>
 #include <cumat/reduce.h>
 #include <cumat/select.h>
 #include <cumat/sparse.h>
 #include <cumat/sparse_product.h>
+#include <cumat/statistics.h>
 #include <cumat/status.h>
 #include <cumat/transfer.h>
 #include <cumat/types.h>

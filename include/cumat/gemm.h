@@ -38,6 +38,10 @@ cumat_status cumat_gemm_list_run(double alpha, cumat_gemm_list *list, double bet
 /** Safe from any thread, and while the list's work is queued. NULL does nothing. */
 void cumat_gemm_list_destroy(cumat_gemm_list *list);
 
+/** y = alpha * op(a) * x + beta * y, in f32 or f64 and for each item. Each vector may be a row or a column. */
+cumat_status cumat_gemv(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *x, double beta,
+                        cumat_matrix *y);
+
 #ifdef __cplusplus
 }
 #endif

@@ -43,6 +43,9 @@ cumat_status cumat_matrix_item(cumat_matrix **out, cumat_matrix *parent, int64_t
 /** A view with any layout, `offset` elements after the parent's first. It may not reach past the parent's last. */
 cumat_status cumat_matrix_view(cumat_matrix **out, cumat_matrix *parent, int64_t offset, cumat_layout layout);
 
+/** A view of the same elements in another packed shape. `parent` must be packed too. */
+cumat_status cumat_matrix_reshape(cumat_matrix **out, cumat_matrix *parent, int64_t count, int64_t rows, int64_t cols);
+
 /** Never waits, unless the context goes with it: queued work keeps the memory. Safe from any thread. NULL does
  *  nothing. */
 void cumat_matrix_destroy(cumat_matrix *matrix);

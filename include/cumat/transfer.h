@@ -18,6 +18,12 @@ cumat_status cumat_matrix_upload(cumat_matrix *matrix, const void *host, int64_t
  *  reports a bad index as cumat_synchronize does; `host` is complete all the same. */
 cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64_t bytes);
 
+/** One element of a matrix of count 1, in the manner of a download. */
+cumat_status cumat_matrix_get(const cumat_matrix *matrix, int64_t row, int64_t col, double *out);
+
+/** Runs the FNV-1a hash of the packed elements' bytes on from `*checksum`, which is 0 for the first matrix. Waits. */
+cumat_status cumat_matrix_checksum(const cumat_matrix *matrix, uint64_t *checksum);
+
 /** c = op(a), item by item. An input of count 1 serves every item.
  *
  *  The types may differ. Conversion rounds to nearest, ties to even; an integer result saturates, and NaN gives 0.

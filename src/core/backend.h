@@ -5,9 +5,12 @@
 #pragma once
 
 #include "core/index.h"
+#include "core/map.h"
 #include "core/reduction.h"
+#include "core/softmax.h"
 #include "core/sparse_span.h"
 #include "core/storage.h"
+#include "core/window.h"
 
 #include <cumat/context.h>
 #include <cumat/select.h>
@@ -16,12 +19,13 @@ typedef struct backend backend;
 
 /* The state of a context that both ends read. A back end's own state starts with it. */
 struct device {
-    const backend *backend;
+    _Atomic(const backend *) backend; /* The CPU has another while it records. */
     cumat_device_info info;
     cumat_math math;
     cumat_route route;
     void *stream;
-    bool capturing; /* Set by enter(): work is being recorded into a graph instead of run. */
+    bool capturing;          /* Set by enter(): work is being recorded into a graph instead of run. */
+    storage_list *recording; /* Unless NULL, that graph is the library's own, and this is what it uses. */
     _Atomic int64_t bytes_in_use, peak_bytes;
 };
 
@@ -52,6 +56,11 @@ struct backend {
     cumat_status (*set_stream)(device *dev, void *stream);
     cumat_status (*synchronize)(device *dev);
 
+    /* end_graph() sets out's owner to what launch_graph() takes, and its release. With NULL it drops the recording. */
+    cumat_status (*begin_graph)(device *dev);
+    cumat_status (*end_graph)(device *dev, storage *out);
+    cumat_status (*launch_graph)(device *dev, void *executable);
+
     /* Sets memory->data to a block of memory->bytes bytes. */
     cumat_status (*allocate)(device *dev, storage *memory, bool zeroed);
     cumat_status (*reserved_bytes)(device *dev, int64_t *out);
@@ -68,7 +77,15 @@ struct backend {
     cumat_status (*copy)(device *dev, span a, cumat_op op_a, span c);
     cumat_status (*fill)(device *dev, double value, span c);
     cumat_status (*scale)(device *dev, double alpha, span c);
-    cumat_status (*axpby)(device *dev, double alpha, span a, double beta, span c); /* `a` may be c itself. */
+
+    /* Only advance() moves a generator on. */
+    cumat_status (*map)(device *dev, const map_job *job);
+    cumat_status (*permute)(device *dev, const random_state *generator, span column);
+    cumat_status (*advance)(device *dev, random_state *generator);
+
+    cumat_status (*fold)(device *dev, const fold_job *job);
+    cumat_status (*softmax)(device *dev, const softmax_job *job);
+    cumat_status (*slide_window)(device *dev, const window_job *job);
 
     cumat_status (*gemm)(device *dev, const gemm_batch *p);
 
@@ -78,6 +95,7 @@ struct backend {
     cumat_status (*run_gemm_list)(device *dev, const gemm_list *list);
     void (*drop_gemm_plan)(struct gemm_plan *plan);
 
+    /* Only a sum of products can have a 16-bit c. */
     cumat_status (*sum_matrices)(device *dev, const matrix_sum *s);
     cumat_status (*sum_products)(device *dev, const gemm_sum *s);
 

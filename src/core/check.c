@@ -35,10 +35,7 @@ cumat_status check_op(const char *name, cumat_op op)
 
 cumat_status check_type(cumat_type type)
 {
-    TRY(check_enumerator("type", type, CUMAT_F32, CUMAT_I64));
-    if (type == CUMAT_F16 || type == CUMAT_BF16)
-        return fail(CUMAT_UNSUPPORTED, "type is %s, which this version does not have", cumat_type_name(type));
-    return CUMAT_OK;
+    return check_enumerator("type", type, CUMAT_F32, CUMAT_I64);
 }
 
 /* x * y for non-negative factors, or just past MAX_BYTES if it is more. */
@@ -86,7 +83,29 @@ cumat_status check_layout(cumat_type type, cumat_layout layout)
 cumat_status check_floating(const char *name, const cumat_matrix *matrix)
 {
     if (!is_floating(matrix->type))
+        return fail(CUMAT_TYPE_MISMATCH, "%s is %s but must be f32 or f64, or f16 or bf16", name,
+                    cumat_type_name(matrix->type));
+    return CUMAT_OK;
+}
+
+cumat_status check_f32_or_f64(const char *name, const cumat_matrix *matrix)
+{
+    if (matrix->type != CUMAT_F32 && matrix->type != CUMAT_F64)
         return fail(CUMAT_TYPE_MISMATCH, "%s is %s but must be f32 or f64", name, cumat_type_name(matrix->type));
+    return CUMAT_OK;
+}
+
+cumat_status check_not_16_bit(const char *name, const cumat_matrix *matrix)
+{
+    if (is_16_bit(matrix->type))
+        return fail(CUMAT_TYPE_MISMATCH, "%s is %s but must have 32 or 64 bits", name, cumat_type_name(matrix->type));
+    return CUMAT_OK;
+}
+
+cumat_status check_index_type(const char *name, cumat_type type)
+{
+    if (type != CUMAT_I32 && type != CUMAT_I64)
+        return fail(CUMAT_TYPE_MISMATCH, "%s is %s but must be i32 or i64", name, cumat_type_name(type));
     return CUMAT_OK;
 }
 
@@ -109,25 +128,78 @@ cumat_status check_alike(const char *name, const cumat_matrix *matrix, const cha
     return CUMAT_OK;
 }
 
-cumat_status check_same_items(const cumat_matrix *a, const cumat_matrix *c)
+cumat_status check_feeds(const char *name, const cumat_matrix *input, const cumat_matrix *c)
 {
-    TRY(check_operand("a", a));
-    TRY(check_operand("c", c));
-    TRY(check_alike("a", a, "c", c));
-    TRY(check_floating("c", c));
-    if (a->layout.rows != c->layout.rows || a->layout.cols != c->layout.cols)
-        return fail(CUMAT_SHAPE_MISMATCH, "a is %" PRId64 "x%" PRId64 " but c is %" PRId64 "x%" PRId64, a->layout.rows,
-                    a->layout.cols, c->layout.rows, c->layout.cols);
+    if (is_16_bit(input->type) && c->type == CUMAT_F32)
+        return check_same_context(name, input->context, "c", c->context);
+    TRY(check_alike(name, input, "c", c));
+    return check_floating("c", c);
+}
+
+cumat_status check_item_shape(const char *name, span input, cumat_op op, const char *output_name, span output)
+{
+    if (op_rows(input, op) != output.rows || op_cols(input, op) != output.cols)
+        return fail(CUMAT_SHAPE_MISMATCH, "%s%s is %" PRId64 "x%" PRId64 " but %s is %" PRId64 "x%" PRId64,
+                    op == CUMAT_TRANS ? "the transpose of " : "", name, op_rows(input, op), op_cols(input, op),
+                    output_name, output.rows, output.cols);
     return CUMAT_OK;
 }
 
-cumat_status check_serves(const char *name, span input, span c)
+cumat_status check_same_count(const char *name, span s, const char *other_name, span other)
+{
+    if (s.count != other.count)
+        return fail(CUMAT_SHAPE_MISMATCH, "%s has count %" PRId64 " but %s has count %" PRId64, name, s.count,
+                    other_name, other.count);
+    return CUMAT_OK;
+}
+
+cumat_status check_one_element(const char *name, span s)
+{
+    if (s.rows != 1 || s.cols != 1)
+        return fail(CUMAT_SHAPE_MISMATCH, "%s is %" PRId64 "x%" PRId64 " but must be 1x1", name, s.rows, s.cols);
+    return CUMAT_OK;
+}
+
+cumat_status check_fixed(const char *name, const cumat_matrix *matrix, cumat_type type, int64_t length)
+{
+    TRY(check_operand(name, matrix));
+    const span s = span_of(matrix);
+    if (s.type != type || s.count != 1 || s.rows != 1 || s.cols != length)
+        return fail(s.type != type ? CUMAT_TYPE_MISMATCH : CUMAT_SHAPE_MISMATCH, "%s is %s but must be %s 1x%" PRId64,
+                    name, describe(s).text, cumat_type_name(type), length);
+    return CUMAT_OK;
+}
+
+cumat_status check_holds_indices(const char *name, cumat_type type, int64_t limit)
+{
+    if (type == CUMAT_I32 && limit - 1 > INT32_MAX)
+        return fail(CUMAT_TYPE_MISMATCH, "%s is i32, which cannot hold %" PRId64 ": use i64", name, limit - 1);
+    return CUMAT_OK;
+}
+
+cumat_status check_vector(const char *name, const cumat_matrix *vector)
+{
+    TRY(check_operand(name, vector));
+    span s = span_of(vector);
+    if (s.rows > 1 && s.cols > 1)
+        return fail(CUMAT_SHAPE_MISMATCH, "%s (%s) is not one row or one column", name, describe(s).text);
+    return CUMAT_OK;
+}
+
+cumat_status check_vector_for(const char *name, const cumat_matrix *vector, const char *matrix_name, int64_t length,
+                              const char *lines)
+{
+    TRY(check_vector(name, vector));
+    if (vector->layout.rows * vector->layout.cols != length)
+        return fail(CUMAT_SHAPE_MISMATCH, "%s has %" PRId64 " elements but %s has %" PRId64 " %s", name,
+                    vector->layout.rows * vector->layout.cols, matrix_name, length, lines);
+    return CUMAT_OK;
+}
+
+cumat_status check_serves_items(const char *name, span input, const char *output_name, span output)
 {
     bool shared = input.count == 1 || (!is_empty(input) && input.batch_stride == 0);
-    if (!shared && input.count != c.count)
-        return fail(CUMAT_SHAPE_MISMATCH, "%s has count %" PRId64 " but c has count %" PRId64, name, input.count,
-                    c.count);
-    return CUMAT_OK;
+    return shared ? CUMAT_OK : check_same_count(name, input, output_name, output);
 }
 
 cumat_status check_writable(const char *name, span output)
@@ -138,10 +210,29 @@ cumat_status check_writable(const char *name, span output)
     return CUMAT_OK;
 }
 
-cumat_status check_disjoint(const char *name, span input, span c)
+cumat_status check_apart(const char *name, span input, const char *output_name, span output)
 {
-    if (may_overlap(input, c))
-        return fail(CUMAT_OVERLAP, "c (%s at %p) overlaps %s (%s at %p)", describe(c).text, c.data, name,
-                    describe(input).text, input.data);
+    if (may_overlap(input, output))
+        return fail(CUMAT_OVERLAP, "%s (%s at %p) overlaps %s (%s at %p)", output_name, describe(output).text,
+                    output.data, name, describe(input).text, input.data);
     return CUMAT_OK;
+}
+
+cumat_status check_elementwise(const char *name, const cumat_matrix *input, cumat_op op, const char *output_name,
+                               const cumat_matrix *output)
+{
+    TRY(check_operand(name, input));
+    TRY(check_alike(name, input, output_name, output));
+    TRY(check_item_shape(name, span_of(input), op, output_name, span_of(output)));
+    TRY(check_serves_items(name, span_of(input), output_name, span_of(output)));
+    if (op == CUMAT_NO_TRANS && is_same_view(span_of(input), span_of(output)))
+        return CUMAT_OK;
+    return check_apart(name, span_of(input), output_name, span_of(output));
+}
+
+cumat_status check_real_output(const char *name, const cumat_matrix *output)
+{
+    TRY(check_operand(name, output));
+    TRY(check_f32_or_f64(name, output));
+    return check_writable(name, span_of(output));
 }

@@ -148,3 +148,21 @@ static inline index_list some_indices(index_list list, int64_t item, int64_t fir
     list.length = length;
     return list;
 }
+
+static inline line_span one_item(line_span s, int64_t item)
+{
+    s.data = line_start(s, item, 0);
+    s.count = 1;
+    s.batch_stride = 0;
+    return s;
+}
+
+/* The items that one of the lists serves: all of them, if there is only one. */
+static inline line_update update_of_list(line_update u, const index_list *lists, int64_t list)
+{
+    if (lists->count > 1) {
+        u.a = one_item(u.a, list);
+        u.c = one_item(u.c, list);
+    }
+    return u;
+}

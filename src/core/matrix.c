@@ -46,6 +46,15 @@ cumat_status new_matrix(cumat_matrix **out, cumat_context *context, storage *mem
     return CUMAT_OK;
 }
 
+cumat_status hand_out_matrix(cumat_matrix **out, cumat_matrix *made, cumat_status status)
+{
+    if (status == CUMAT_OK)
+        *out = made;
+    else
+        cumat_matrix_destroy(made);
+    return status;
+}
+
 static cumat_status create(cumat_matrix **out, cumat_context *context, cumat_type type, int64_t count, int64_t rows,
                            int64_t cols)
 {
@@ -170,6 +179,22 @@ cumat_status cumat_matrix_view(cumat_matrix **out, cumat_matrix *parent, int64_t
                     "the view spans %" PRId64 " elements from offset %" PRId64 " but parent spans %" PRId64, extent,
                     offset, available);
     return new_view(out, parent, 0, 0, offset, layout);
+}
+
+cumat_status cumat_matrix_reshape(cumat_matrix **out, cumat_matrix *parent, int64_t count, int64_t rows, int64_t cols)
+{
+    begin_call(__func__);
+    TRY(check_not_null("out", out));
+    TRY(check_not_null("parent", parent));
+    TRY(check_sizes(parent->type, count, rows, cols));
+    const span s = span_of(parent);
+    if (count * rows * cols != element_count(s))
+        return fail(CUMAT_SHAPE_MISMATCH, "%" PRId64 " of %" PRId64 "x%" PRId64 " are not the elements of parent (%s)",
+                    count, rows, cols, describe(s).text);
+    if (!is_empty(s) && !is_packed(s))
+        return fail(CUMAT_INVALID_ARGUMENT, "parent (%s) is not packed: copy it, or use cumat_matrix_view",
+                    describe(s).text);
+    return new_view(out, parent, 0, 0, 0, packed_layout(count, rows, cols));
 }
 
 void cumat_matrix_destroy(cumat_matrix *matrix)

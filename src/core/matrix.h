@@ -34,6 +34,9 @@ cumat_status end_operation(cumat_context *context, cumat_status status);
 /* The same after handing data to the host, which also reports a bad index. */
 cumat_status end_reading(cumat_context *context, cumat_status status);
 
+/* Hands out a new matrix whose making ended with `status`, or destroys it. */
+cumat_status hand_out_matrix(cumat_matrix **out, cumat_matrix *made, cumat_status status);
+
 /* Takes over a reference to `memory`, even if it fails. */
 cumat_status new_matrix(cumat_matrix **out, cumat_context *context, storage *memory, cumat_type type, void *data,
                         cumat_layout layout);

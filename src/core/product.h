@@ -3,12 +3,18 @@
 
 #include "core/span.h"
 
-/* What all the products of one call share. The scalars are already rounded to `type`. */
+/* What all the products of one call share. The scalars are already rounded to the computing type. */
 typedef struct {
-    cumat_type type;
+    cumat_type type; /* Of a and b, and of c unless the product `widens` 16-bit inputs to f32. */
     cumat_op op_a, op_b;
     double alpha, beta;
+    bool widens;
 } gemm_form;
+
+static inline cumat_type output_type(const gemm_form *form)
+{
+    return form->widens ? CUMAT_F32 : form->type;
+}
 
 /* c[i] = alpha * op(a[i]) * op(b[i]) + beta * c[i] for each item of c. */
 typedef struct {
@@ -51,6 +57,23 @@ static inline gemm_batch batch_of_one(gemm_form form, const gemm_item *item)
     const gemm_shape *s = &item->shape;
     gemm_batch p = {form, stored_operand(item->a, form.type, form.op_a, s->m, s->k, s->lda),
                     stored_operand(item->b, form.type, form.op_b, s->k, s->n, s->ldb),
-                    stored_operand(item->c, form.type, CUMAT_NO_TRANS, s->m, s->n, s->ldc)};
+                    stored_operand(item->c, output_type(&form), CUMAT_NO_TRANS, s->m, s->n, s->ldc)};
     return p;
+}
+
+static inline gemm_batch some_products(const gemm_batch *p, int64_t first, int64_t count)
+{
+    gemm_batch part = {p->form, items_of(p->a, first, count), items_of(p->b, first, count),
+                       items_of(p->c, first, count)};
+    return part;
+}
+
+/* Steps [first, first + steps) of a product. */
+static inline gemm_item some_steps(const gemm_form *form, gemm_item item, int64_t first, int64_t steps)
+{
+    int64_t size = cumat_type_size(form->type);
+    item.a = (char *)item.a + first * (form->op_a == CUMAT_TRANS ? item.shape.lda : 1) * size;
+    item.b = (char *)item.b + first * (form->op_b == CUMAT_TRANS ? 1 : item.shape.ldb) * size;
+    item.shape.k = steps;
+    return item;
 }

@@ -3,10 +3,12 @@
 
 #include "core/product.h"
 
-/* c = alpha * sum over i of a[i] + beta * c, where c is one item. The scalars are already rounded to the type. */
+/* c = alpha * sum over i of a[i] + beta * c, where c is one item. The scalars are already rounded to the computing
+ * type. */
 typedef struct {
     double alpha, beta;
     span a, c;
+    bool rows_are_apart; /* Each row of c is a sum of its own, in our order, which the other rows do not affect. */
 } matrix_sum;
 
 /* One product of a listed sum. Its k is its `end` less that of the term before it, and never 0. */
@@ -88,7 +90,7 @@ static inline span flattened(span s)
 /* The same sum with each item as one row, if they are flat. */
 static inline matrix_sum with_long_rows(matrix_sum s)
 {
-    if (is_flat(s.a) && is_flat(s.c)) {
+    if (is_flat(s.a) && is_flat(s.c) && !s.rows_are_apart) {
         s.a.cols = s.a.row_stride = s.c.cols = s.c.row_stride = s.c.rows * s.c.cols;
         s.a.rows = s.c.rows = 1;
     }

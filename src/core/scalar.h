@@ -9,12 +9,24 @@
 #ifdef __CUDACC__
 #define SCALAR static inline __host__ __device__
 #else
-#define SCALAR static inline
+#define SCALAR static inline __attribute__((always_inline))
 #endif
 
-SCALAR uint32_t bits_of_f32(float x)
+/* A template file is included once for each type, with T as the C type and TAG as its name. TYPED(x) is then f32_x. */
+#define TYPED(name) TYPED_WITH(TAG, name)
+#define TYPED_WITH(tag, name) TYPED_PASTED(tag, name)
+#define TYPED_PASTED(tag, name) tag##_##name
+
+SCALAR uint32_t f32_bits(float x)
 {
     uint32_t bits = 0;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+SCALAR uint64_t f64_bits(double x)
+{
+    uint64_t bits = 0;
     memcpy(&bits, &x, sizeof bits);
     return bits;
 }
@@ -26,18 +38,11 @@ SCALAR float f32_of_bits(uint32_t bits)
     return x;
 }
 
-/* IEEE's half: 5 bits of exponent and 10 of fraction. */
-typedef struct {
-    uint16_t bits;
-} f16;
-
-SCALAR float f32_from_f16(f16 x)
+SCALAR double f64_of_bits(uint64_t bits)
 {
-    const uint32_t magnitude = x.bits & 0x7FFFU;
-    const uint32_t exponent_shift = magnitude >= 0x7C00U ? 255 - 31 : 127 - 15;
-    const uint32_t wide =
-        magnitude < 0x400U ? bits_of_f32((float)magnitude * 0x1p-24F) : (magnitude << 13) + (exponent_shift << 23);
-    return f32_of_bits(wide | (x.bits & 0x8000U) << 16);
+    double x = 0;
+    memcpy(&x, &bits, sizeof x);
+    return x;
 }
 
 /* Every conversion widens exactly, to a real (double) or an integer (int64_t), and then rounds once. */

@@ -34,6 +34,17 @@ static inline bool is_floating(cumat_type type)
     return type != CUMAT_I32 && type != CUMAT_I64;
 }
 
+static inline bool is_16_bit(cumat_type type)
+{
+    return type == CUMAT_F16 || type == CUMAT_BF16;
+}
+
+/* The type in which arithmetic on a floating type is done. */
+static inline cumat_type computing_type(cumat_type type)
+{
+    return is_16_bit(type) ? CUMAT_F32 : type;
+}
+
 static inline span make_span(void *data, cumat_type type, cumat_layout layout)
 {
     span s = {data, type, layout.count, layout.rows, layout.cols, 0, layout.cols};
@@ -97,6 +108,21 @@ static inline span items_of(span s, int64_t first, int64_t count)
     if (s.count == 1)
         s.batch_stride = 0;
     return s;
+}
+
+/* An input that serves `count` items, as that many. */
+static inline span serving(span input, int64_t count)
+{
+    input.count = count;
+    return input;
+}
+
+/* The elements of a vector, in each item, as a column. */
+static inline span as_column(span vector)
+{
+    const cumat_layout column = {vector.count, vector.rows * vector.cols, 1, vector.batch_stride,
+                                 vector.rows > 1 ? vector.row_stride : 1};
+    return make_span(vector.data, vector.type, column);
 }
 
 /* The widest access to a GPU's memory, in bytes. */

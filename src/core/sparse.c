@@ -10,7 +10,7 @@ enum { MAX_PADDING_RATIO = 16, MAX_PADDING_BYTES = 64000000, ARRAY_ALIGNMENT = 2
 cumat_status check_sparse_info(cumat_sparse_info info)
 {
     TRY(check_type(info.type));
-    if (!is_floating(info.type))
+    if (info.type != CUMAT_F32 && info.type != CUMAT_F64)
         return fail(CUMAT_TYPE_MISMATCH, "the values are %s but must be f32 or f64", cumat_type_name(info.type));
     TRY(check_enumerator("format", info.format, CUMAT_ROW_SPARSE, CUMAT_CSR));
     TRY(check_small_size("rows", info.rows));

@@ -63,9 +63,34 @@ void storage_release(storage *memory)
     dev->backend->release(dev, memory);
 }
 
+static void add_to_list(storage_list *list, storage *memory)
+{
+    if (list->count == list->capacity) {
+        storage **items = reallocarray(list->items, 2 * list->capacity + 16, sizeof(storage *));
+        list->is_incomplete |= !items;
+        if (!items)
+            return;
+        list->items = items;
+        list->capacity = 2 * list->capacity + 16;
+    }
+    memory->listed++;
+    list->items[list->count++] = storage_retain(memory);
+}
+
+void storage_list_release(storage_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        list->items[i]->listed--;
+        storage_release(list->items[i]);
+    }
+    free(list->items);
+}
+
 void storage_use(storage *memory)
 {
-    if (memory->dev->capturing)
+    if (memory->dev->recording)
+        add_to_list(memory->dev->recording, memory);
+    else if (memory->dev->capturing)
         memory->in_graph = true;
 }
 

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct device device;
 
@@ -17,12 +18,28 @@ typedef struct storage {
     cumat_release_fn release; /* Only for wrapped memory, and optional. */
     void *owner;
     bool is_scratch;
-    bool in_graph; /* A captured graph may use the memory at any time, so it lasts as long as the context. */
+    bool in_graph;          /* A graph of the caller's may use it at any time, so it lasts as long as the context. */
+    _Atomic int64_t listed; /* By the library's own graphs, each of which holds a reference. */
 
     /* The back end's, from release() on. */
     struct storage *next;
     void *fence;
 } storage;
+
+/* Starts as all zeros. */
+typedef struct {
+    storage **items;
+    size_t count, capacity;
+    bool is_incomplete; /* Host memory ran out. */
+} storage_list;
+
+/* Safe from any thread. */
+void storage_list_release(storage_list *list);
+
+static inline bool is_used_by_a_graph(const storage *memory)
+{
+    return memory->in_graph || memory->listed > 0;
+}
 
 /* Needs the device entered. */
 cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool zeroed);

@@ -13,8 +13,10 @@ enum {
     SHORT_BATCH_LANES = 512,
 };
 
-int64_t lanes_of_sum(int64_t count, int64_t item_elements)
+int64_t lanes_of_sum(const matrix_sum *s)
 {
+    const int64_t count = s->a.count;
+    const int64_t item_elements = (s->rows_are_apart ? 1 : s->c.rows) * s->c.cols;
     int64_t most = count <= SHORT_BATCH ? min_i64(count / 2, SHORT_BATCH_LANES) : count / 2;
     int64_t lanes = 1;
     while (lanes * item_elements < SUM_WIDTH && 2 * lanes <= most)

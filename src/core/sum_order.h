@@ -10,7 +10,7 @@ extern "C" {
 
 /* A sum of matrices deals item i to lane i % lanes. Each lane adds its items in order from +0, and then neighbouring
  * lanes are added in pairs, and those sums in pairs, until one is left. The number of lanes is a power of two. */
-int64_t lanes_of_sum(int64_t count, int64_t item_elements);
+int64_t lanes_of_sum(const matrix_sum *s);
 
 typedef enum { F32_FMA, F64_FMA, F32_TENSOR } arithmetic;
 
@@ -46,7 +46,7 @@ static inline arithmetic fma_in(cumat_type type)
 static inline matrix_sum sum_of_chunks(const gemm_sum *s, const tiling *t, void *partials)
 {
     matrix_sum sum = {s->form.alpha, s->form.beta,
-                      make_span(partials, s->c.type, packed_layout(t->chunks, s->c.rows, s->c.cols)), s->c};
+                      make_span(partials, s->c.type, packed_layout(t->chunks, s->c.rows, s->c.cols)), s->c, false};
     return sum;
 }
 

@@ -8,11 +8,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-typedef struct {
-    device base;
-    bad_index first_bad;
-} cpu;
-
 static cumat_status cpu_open(device **out, int ordinal)
 {
     (void)ordinal;
@@ -65,15 +60,10 @@ static cumat_status cpu_set_stream(device *dev, void *stream)
     return fail(CUMAT_INVALID_ARGUMENT, "stream is %p but the context is on cpu, which has no streams", stream);
 }
 
-bad_index *cpu_bad_index(device *dev)
-{
-    return &((cpu *)dev)->first_bad;
-}
-
 static cumat_status cpu_take_bad_index(device *dev, bad_index *out)
 {
-    *out = *cpu_bad_index(dev);
-    cpu_bad_index(dev)->found = 0;
+    *out = cpu_of(dev)->first_bad;
+    cpu_of(dev)->first_bad.found = 0;
     return CUMAT_OK;
 }
 
@@ -122,13 +112,21 @@ const backend cpu_backend = {
     .leave = nothing_to_undo,
     .set_stream = cpu_set_stream,
     .synchronize = nothing_to_do,
+    .begin_graph = cpu_begin_graph,
+    .end_graph = cpu_end_graph,
+    .launch_graph = cpu_launch_graph,
     .allocate = cpu_allocate,
     .reserved_bytes = cpu_reserved_bytes,
     .trim = nothing_to_do,
     .copy = cpu_copy,
     .fill = cpu_fill,
     .scale = cpu_scale,
-    .axpby = cpu_axpby,
+    .map = cpu_map,
+    .permute = cpu_permute,
+    .advance = cpu_advance,
+    .fold = cpu_fold,
+    .softmax = cpu_softmax,
+    .slide_window = cpu_slide_window,
     .gemm = cpu_gemm,
     .plan_gemm_list = no_plan,
     .run_gemm_list = cpu_run_gemm_list,

@@ -2,13 +2,35 @@
 #pragma once
 
 #include "core/backend.h"
+#include "core/convert.h"
 
 extern const backend cpu_backend;
+
+typedef struct {
+    device base;
+    bad_index first_bad;
+    struct recording *recording;
+} cpu;
+
+static inline cpu *cpu_of(device *dev)
+{
+    return (cpu *)dev;
+}
 
 cumat_status cpu_copy(device *dev, span a, cumat_op op_a, span c);
 cumat_status cpu_fill(device *dev, double value, span c);
 cumat_status cpu_scale(device *dev, double alpha, span c);
-cumat_status cpu_axpby(device *dev, double alpha, span a, double beta, span c);
+
+cumat_status cpu_map(device *dev, const map_job *job);
+cumat_status cpu_permute(device *dev, const random_state *generator, span column);
+cumat_status cpu_advance(device *dev, random_state *generator);
+cumat_status cpu_fold(device *dev, const fold_job *job);
+cumat_status cpu_softmax(device *dev, const softmax_job *job);
+cumat_status cpu_slide_window(device *dev, const window_job *job);
+
+cumat_status cpu_begin_graph(device *dev);
+cumat_status cpu_end_graph(device *dev, storage *out);
+cumat_status cpu_launch_graph(device *dev, void *recording);
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p);
 cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list);
@@ -20,8 +42,6 @@ void extend_chains(const gemm_form *form, const gemm_item *item);
 
 cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s);
 cumat_status cpu_sum_products(device *dev, const gemm_sum *s);
-
-bad_index *cpu_bad_index(device *dev);
 
 /* Records a bad index. Negative if the index names no line. */
 int64_t checked_line(device *dev, const index_list *list, int64_t item, int64_t position);
@@ -43,8 +63,3 @@ cumat_status cpu_add_entries(device *dev, double alpha, const sparse_span *s, li
 cumat_status cpu_list_terms(device *dev, const sparse_span *s, const entry_terms *what, double *terms);
 cumat_status cpu_multiply_sparse(device *dev, const sparse_product *p);
 cumat_status cpu_sample_product(device *dev, const sampled_product *p);
-
-/* A template file is included once for each type, with T as the C type and TAG as its name. TYPED(x) is then f32_x. */
-#define TYPED(name) TYPED_WITH(TAG, name)
-#define TYPED_WITH(tag, name) TYPED_PASTED(tag, name)
-#define TYPED_PASTED(tag, name) tag##_##name

@@ -1,6 +1,7 @@
 /* GEMM on the CPU: the reference loop, or CBLAS where the build has it. */
 #include "core/log.h"
 #include "core/scalar.h"
+#include "core/widened.h"
 #include "cpu/backend.h"
 #include "cpu/blas.h"
 #include "cpu/fma.h"
@@ -55,6 +56,8 @@ void extend_chains(const gemm_form *form, const gemm_item *item)
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p)
 {
+    if (is_16_bit(p->form.type))
+        return gemm_widened(dev, p);
     for (int64_t i = 0; i < p->c.count; i++) {
         gemm_item item = {element_at(p->a, i, 0, 0), element_at(p->b, i, 0, 0), element_at(p->c, i, 0, 0), shape_of(p)};
         multiply_item(dev, &p->form, &item);
@@ -64,6 +67,8 @@ cumat_status cpu_gemm(device *dev, const gemm_batch *p)
 
 cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list)
 {
+    if (is_16_bit(list->form.type))
+        return run_gemm_list_widened(dev, list);
     for (int64_t i = 0; i < list->count; i++)
         multiply_item(dev, &list->form, &list->items[i]);
     return CUMAT_OK;

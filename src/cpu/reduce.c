@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "core/scalar.h"
 #include "core/sum_order.h"
+#include "core/widened.h"
 #include "cpu/backend.h"
 #include "cpu/blas.h"
 #include "cpu/fma.h"
@@ -22,7 +23,7 @@ enum { STRIP = 256 };
 static void sum_in_order(matrix_sum s)
 {
     s = with_long_rows(s);
-    int64_t lanes = lanes_of_sum(s.a.count, s.c.rows * s.c.cols);
+    int64_t lanes = lanes_of_sum(&s);
     for (int64_t row = 0; row < s.c.rows; row++) {
         for (int64_t col = 0; col < s.c.cols; col += STRIP)
             (s.c.type == CUMAT_F32 ? f32_sum_strip : f64_sum_strip)(&s, row, col, lanes);
@@ -31,23 +32,13 @@ static void sum_in_order(matrix_sum s)
 
 cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s)
 {
-    if (dev->route != CUMAT_ROUTE_OWN && try_cblas_sum(s)) {
+    if (dev->route != CUMAT_ROUTE_OWN && !is_16_bit(s->a.type) && !s->rows_are_apart && try_cblas_sum(s)) {
         log_route("CBLAS GEMV");
         return CUMAT_OK;
     }
     log_route("sum loop");
     sum_in_order(*s);
     return CUMAT_OK;
-}
-
-/* Steps [first, first + steps) of a product. */
-static gemm_item some_steps(const gemm_form *form, gemm_item item, int64_t first, int64_t steps)
-{
-    int64_t size = cumat_type_size(form->type);
-    item.a = (char *)item.a + first * (form->op_a == CUMAT_TRANS ? item.shape.lda : 1) * size;
-    item.b = (char *)item.b + first * (form->op_b == CUMAT_TRANS ? 1 : item.shape.ldb) * size;
-    item.shape.k = steps;
-    return item;
 }
 
 static cumat_status sum_by_chunks(device *dev, const gemm_sum *s)
@@ -85,6 +76,8 @@ static bool cblas_can_describe_all(const gemm_sum *s)
 /* CBLAS has no batches, so its terms add themselves to c one by one, and need no scratch memory. */
 cumat_status cpu_sum_products(device *dev, const gemm_sum *s)
 {
+    if (is_16_bit(s->form.type))
+        return is_16_bit(s->c.type) ? sum_products_through_f32(dev, s) : sum_products_widened(dev, s);
     gemm_sum joined = with_terms_joined(*s);
     gemm_shape typical = {s->c.rows, s->c.cols, s->depth / joined.count, 0, 0, 0};
     if (!prefers_cblas(dev, s->c.type, &typical) || !cblas_can_describe_all(&joined))

@@ -6,7 +6,10 @@ static void TYPED(add_lanes)(T *restrict sums, int64_t width, span a, int64_t fi
     if (lanes == 1) {
         memset(sums, 0, (size_t)width * sizeof *sums);
         for (int64_t item = first; item < a.count; item += all_lanes) {
-            const T *terms = (const T *)a.data + item * a.batch_stride;
+            T widened[STRIP];
+            const T *terms = is_16_bit(a.type) ? widened : (const T *)a.data + item * a.batch_stride;
+            if (terms == widened)
+                convert_row(widened, CUMAT_F32, 1, element_at(a, item, 0, 0), a.type, 1, width);
             for (int64_t j = 0; j < width; j++)
                 sums[j] += terms[j];
         }

@@ -22,7 +22,7 @@ typedef struct {
 int64_t checked_line(device *dev, const index_list *list, int64_t item, int64_t position)
 {
     int64_t line = line_at(list, item, position);
-    bad_index *record = cpu_bad_index(dev);
+    bad_index *record = &cpu_of(dev)->first_bad;
     if (line == BAD_LINE && !record->found) {
         describe_bad_index(record, current_call(), list, item, position);
         record->found = 1;
@@ -61,10 +61,27 @@ static void update_line(const line_update *u, int64_t item, int64_t position, in
                                                                  line_start(u->c, item, line));
 }
 
+static cumat_status update_through_plans(device *dev, const line_update *u, const index_list *list)
+{
+    storage *scratch = NULL;
+    TRY(storage_scratch(&scratch, dev, cpu_index_plan_bytes(list->length)));
+    const index_plan plan = {scratch->data, list->length, list->length, list->limit};
+    for (int64_t item = 0; item < list->count; item++) {
+        const index_list indices = some_indices(*list, item, 0, list->length);
+        const line_update part = update_of_list(*u, list, item);
+        cpu_fill_index_plan(dev, &plan, &indices);
+        cpu_update_planned(dev, &part, &plan);
+    }
+    storage_release(scratch);
+    return CUMAT_OK;
+}
+
 /* In order is one of the orders that CUMAT_ATOMIC allows. */
 cumat_status cpu_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode)
 {
     (void)mode;
+    if (is_16_bit(u->a.type))
+        return update_through_plans(dev, u, list);
     log_route("update loop");
     for (int64_t item = 0; item < u->c.count; item++) {
         for (int64_t i = 0; i < list->length; i++) {
@@ -112,6 +129,28 @@ static int64_t end_of_run(const index_plan *plan, int64_t first)
     return end;
 }
 
+/* A 16-bit run goes through f32 a strip at a time, so that its line is rounded once. */
+static void apply_run(const line_update *u, int64_t item, const entry *run, int64_t length, int64_t line)
+{
+    enum { STRIP = 256 };
+    for (int64_t i = 0; !is_16_bit(u->a.type) && i < length; i++)
+        update_line(u, item, run[i].position, line);
+    for (int64_t first = 0; is_16_bit(u->a.type) && first < u->c.width; first += STRIP) {
+        const line_span a = some_elements(u->a, first, STRIP);
+        const line_span c = some_elements(u->c, first, STRIP);
+        const line_update packed = {u->alpha, u->keep, {.element_stride = 1}, {.width = c.width, .element_stride = 1}};
+        float terms[STRIP];
+        float sums[STRIP];
+        if (u->keep != 0)
+            convert_row(sums, CUMAT_F32, 1, line_start(c, item, line), c.type, c.element_stride, c.width);
+        for (int64_t i = 0; i < length; i++) {
+            convert_row(terms, CUMAT_F32, 1, line_start(a, item, run[i].position), a.type, a.element_stride, c.width);
+            f32_update_line(&packed, terms, sums);
+        }
+        convert_row(line_start(c, item, line), c.type, c.element_stride, sums, CUMAT_F32, 1, c.width);
+    }
+}
+
 /* Each run goes to its own line of c or, if `compact`, to the next. */
 static void apply_plan(const line_update *u, const index_plan *plan, bool compact)
 {
@@ -119,8 +158,8 @@ static void apply_plan(const line_update *u, const index_plan *plan, bool compac
     const entry *entries = plan->data;
     for (int64_t item = 0; item < u->c.count; item++) {
         for (int64_t i = 0, slot = 0, end = 0; (end = end_of_run(plan, i)) > 0; slot++) {
-            for (; i < end; i++)
-                update_line(u, item, entries[i].position, compact ? slot : entries[i].line);
+            apply_run(u, item, entries + i, end - i, compact ? slot : entries[i].line);
+            i = end;
         }
     }
 }

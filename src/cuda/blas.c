@@ -13,6 +13,7 @@
     X(cublasDestroy_v2)                                                                                                \
     X(cublasSetStream_v2)                                                                                              \
     X(cublasSetWorkspace_v2)                                                                                           \
+    X(cublasSetMathMode)                                                                                               \
     X(cublasGetStatusString)                                                                                           \
     X(cublasSgemv_v2_64)                                                                                               \
     X(cublasDgemv_v2_64)                                                                                               \
@@ -49,7 +50,8 @@ static cumat_status create_handle(gpu *g)
     cublasHandle_t handle = NULL;
     TRY(BLAS(cublasCreate_v2, &handle));
     g->blas.handle = handle;
-    return CUMAT_OK;
+    /* Otherwise it may add up the parts of a 16-bit product in 16 bits. */
+    return BLAS(cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
 }
 
 cumat_status open_blas(gpu *g)
@@ -86,6 +88,12 @@ cumat_status open_blas_sums(gpu *g, cumat_type type)
     return status;
 }
 
+void prepare_blas(gpu *g)
+{
+    if (open_blas_sums(g, CUMAT_F32) == CUMAT_OK)
+        open_blas_sums(g, CUMAT_F64);
+}
+
 void close_blas(gpu *g)
 {
     if (g->blas.handle)
@@ -101,10 +109,16 @@ bool blas_can_address(span s)
     return s.row_stride == s.cols || (s.row_stride > s.cols && s.row_stride * cumat_type_size(s.type) <= INT32_MAX);
 }
 
+bool must_widen(const gpu *g, cumat_type type)
+{
+    return is_16_bit(type) &&
+           (g->base.route == CUMAT_ROUTE_OWN || (type == CUMAT_BF16 && g->base.info.compute_capability < 80));
+}
+
 /* A gemm_form in cuBLAS's terms. */
 typedef struct {
     cublasOperation_t op_a, op_b;
-    cudaDataType type;
+    cudaDataType type, c_type;
     cublasComputeType_t compute;
     union {
         float f32;
@@ -114,15 +128,17 @@ typedef struct {
 
 static blas_form translate(const gemm_form *form, bool tf32)
 {
+    static const cudaDataType types[] = {
+        [CUMAT_F32] = CUDA_R_32F, [CUMAT_F64] = CUDA_R_64F, [CUMAT_F16] = CUDA_R_16F, [CUMAT_BF16] = CUDA_R_16BF};
     blas_form f = {.op_a = form->op_a == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N,
                    .op_b = form->op_b == CUMAT_TRANS ? CUBLAS_OP_T : CUBLAS_OP_N,
-                   .type = CUDA_R_64F,
+                   .type = types[form->type],
+                   .c_type = types[output_type(form)],
                    .compute = CUBLAS_COMPUTE_64F,
                    .alpha.f64 = form->alpha,
                    .beta.f64 = form->beta};
-    if (form->type == CUMAT_F32) {
-        f.type = CUDA_R_32F;
-        f.compute = tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    if (form->type != CUMAT_F64) {
+        f.compute = tf32 && form->type == CUMAT_F32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
         f.alpha.f32 = (float)form->alpha;
         f.beta.f32 = (float)form->beta;
     }
@@ -143,10 +159,10 @@ cumat_status blas_gemm(gpu *g, const gemm_batch *p)
     if (p->c.count > 1 && can_stride(g, p))
         return BLAS(cublasGemmStridedBatchedEx_64, g->blas.handle, f.op_b, f.op_a, s.n, s.m, s.k, &f.alpha, p->b.data,
                     f.type, s.ldb, p->b.batch_stride, p->a.data, f.type, s.lda, p->a.batch_stride, &f.beta, p->c.data,
-                    f.type, s.ldc, p->c.batch_stride, p->c.count, f.compute, CUBLAS_GEMM_DEFAULT);
+                    f.c_type, s.ldc, p->c.batch_stride, p->c.count, f.compute, CUBLAS_GEMM_DEFAULT);
     for (int64_t i = 0; i < p->c.count; i++)
         TRY(BLAS(cublasGemmEx_64, g->blas.handle, f.op_b, f.op_a, s.n, s.m, s.k, &f.alpha, element_at(p->b, i, 0, 0),
-                 f.type, s.ldb, element_at(p->a, i, 0, 0), f.type, s.lda, &f.beta, element_at(p->c, i, 0, 0), f.type,
+                 f.type, s.ldb, element_at(p->a, i, 0, 0), f.type, s.lda, &f.beta, element_at(p->c, i, 0, 0), f.c_type,
                  s.ldc, f.compute, CUBLAS_GEMM_DEFAULT));
     return CUMAT_OK;
 }
@@ -160,7 +176,7 @@ cumat_status blas_gemm_table(gpu *g, const gemm_form *form, const gemm_table *ta
     const gemm_shape *s = &table->bound;
     return BLAS(cublasGemmBatchedEx_64, g->blas.handle, f.op_b, f.op_a, s->n, s->m, s->k, &f.alpha,
                 (const void *const *)table->b, f.type, s->ldb, (const void *const *)table->a, f.type, s->lda, &f.beta,
-                table->c, f.type, s->ldc, table->count, f.compute, CUBLAS_GEMM_DEFAULT);
+                table->c, f.c_type, s->ldc, table->count, f.compute, CUBLAS_GEMM_DEFAULT);
 }
 
 cumat_status blas_sum(gpu *g, const matrix_sum *s)

@@ -10,8 +10,14 @@ void close_blas(gpu *g);
 /* The same, and the vector of ones that blas_sum needs. */
 cumat_status open_blas_sums(gpu *g, cumat_type type);
 
+/* Does now whatever these could not do during a capture. What fails is left for the call that needs it to report. */
+void prepare_blas(gpu *g);
+
 /* Whether cuBLAS can be given the matrix as it lies. */
 bool blas_can_address(span s);
+
+/* Only cuBLAS multiplies 16-bit matrices as they are. This says that it may not, or cannot. */
+bool must_widen(const gpu *g, cumat_type type);
 
 cumat_status blas_gemm(gpu *g, const gemm_batch *p);
 

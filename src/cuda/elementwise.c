@@ -18,9 +18,3 @@ cumat_status cuda_scale(device *dev, double alpha, span c)
     log_route("scale kernel");
     return CUDA(launch_scale(site_of(gpu_of(dev)), alpha, c));
 }
-
-cumat_status cuda_axpby(device *dev, double alpha, span a, double beta, span c)
-{
-    log_route("axpby kernel");
-    return CUDA(launch_axpby(site_of(gpu_of(dev)), alpha, a, beta, c));
-}

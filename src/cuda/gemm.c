@@ -1,5 +1,6 @@
 /* Strided GEMM on the GPU: the choice of route, and layouts that cuBLAS cannot take as they are. */
 #include "core/log.h"
+#include "core/widened.h"
 #include "cuda/blas.h"
 #include "cuda/tuning.h"
 
@@ -29,7 +30,7 @@ static bool vendor_is_faster(cumat_type type, bool tf32, const gemm_shape *s, in
 bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count, gemm_source source)
 {
     cumat_route route = g->base.route;
-    if (route == CUMAT_ROUTE_VENDOR ||
+    if (route == CUMAT_ROUTE_VENDOR || is_16_bit(form->type) ||
         (route == CUMAT_ROUTE_AUTO &&
          vendor_is_faster(form->type, g->base.math == CUMAT_MATH_TF32, shape, count, source)))
         return false;
@@ -90,18 +91,16 @@ cumat_status vendor_gemm(gpu *g, const gemm_batch *p, const storage *scratch)
     if (!scratch)
         return blas_gemm(g, p);
     int64_t step = items_to_pack(p);
-    for (int64_t first = 0; first < p->c.count; first += step) {
-        int64_t count = min_i64(step, p->c.count - first);
-        gemm_batch part = {p->form, items_of(p->a, first, count), items_of(p->b, first, count),
-                           items_of(p->c, first, count)};
-        TRY(blas_gemm_through(g, part, scratch->data));
-    }
+    for (int64_t first = 0; first < p->c.count; first += step)
+        TRY(blas_gemm_through(g, some_products(p, first, min_i64(step, p->c.count - first)), scratch->data));
     return CUMAT_OK;
 }
 
 cumat_status cuda_gemm(device *dev, const gemm_batch *p)
 {
     gpu *g = gpu_of(dev);
+    if (must_widen(g, p->form.type))
+        return gemm_widened(dev, p);
     gemm_shape shape = shape_of(p);
     if (prefers_own_gemm(g, &p->form, &shape, p->c.count, GEMM_STRIDED)) {
         log_route("small GEMM kernel");

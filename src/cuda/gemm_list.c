@@ -4,6 +4,7 @@
  * one launch; cuBLAS takes one run of equal shapes at a time. The table on the device serves both, so the route can
  * change after planning. It holds every item's a, then every b, then every c, and then the shapes if they differ. */
 #include "core/log.h"
+#include "core/widened.h"
 #include "cuda/blas.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ typedef struct {
     int64_t first;
     gemm_table table;
     int64_t scratch_bytes; /* For the item that needs most on the vendor's route. */
+    bool is_aligned;       /* Every address is, to a vector. */
 } group;
 
 struct gemm_plan {
@@ -72,6 +74,7 @@ static group describe_items(const gemm_list *list, int64_t first, int64_t end)
 {
     void *const *memory = list->plan->table->data;
     int64_t scratch_bytes = 0;
+    uintptr_t addresses = 0;
     gemm_table t = {.count = end - first,
                     .a = memory + first,
                     .b = memory + list->count + first,
@@ -91,8 +94,9 @@ static group describe_items(const gemm_list *list, int64_t first, int64_t end)
         t.b_access = (int)min_i64(t.b_access, access_bytes(p.b));
         t.c_access = (int)min_i64(t.c_access, access_bytes(p.c));
         scratch_bytes = max_i64(scratch_bytes, vendor_scratch_bytes(&p));
+        addresses |= (uintptr_t)item->a | (uintptr_t)item->b | (uintptr_t)item->c;
     }
-    return (group){first, t, scratch_bytes};
+    return (group){first, t, scratch_bytes, addresses % VECTOR_BYTES == 0};
 }
 
 static cumat_status upload_table(device *dev, const gemm_list *list, bool mixed, storage **table)
@@ -141,10 +145,10 @@ void cuda_drop_gemm_plan(struct gemm_plan *plan)
     free(plan);
 }
 
-/* The items have one shape. */
+/* The items have one shape. cuBLAS's 16-bit kernels take it on trust that a table's addresses are aligned. */
 static cumat_status vendor_run(gpu *g, const gemm_list *list, const group *run, const storage *scratch)
 {
-    if (run->table.count > 1 && run->scratch_bytes == 0)
+    if (run->table.count > 1 && run->scratch_bytes == 0 && (run->is_aligned || !is_16_bit(list->form.type)))
         return blas_gemm_table(g, &list->form, &run->table);
     for (int64_t i = run->first; i < run->first + run->table.count; i++) {
         gemm_batch p = batch_of_one(list->form, &list->items[i]);
@@ -182,6 +186,8 @@ static cumat_status run_group(gpu *g, const gemm_list *list, const group *items,
 cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list)
 {
     gpu *g = gpu_of(dev);
+    if (must_widen(g, list->form.type))
+        return run_gemm_list_widened(dev, list);
     const struct gemm_plan *plan = list->plan;
     const group *end = plan->groups + plan->group_count;
     storage_use(plan->table);

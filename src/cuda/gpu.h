@@ -7,6 +7,7 @@
 #include "launchers.h"
 #include "reduce_launchers.h"
 #include "sparse_launchers.h"
+#include "training_launchers.h"
 
 enum { STAGING_SEGMENTS = 8, STAGING_SEGMENT_BYTES = 1 << 20 };
 
@@ -39,9 +40,10 @@ typedef struct {
     int shared_bytes, architecture;
 
     cudaStream_t own_stream;
-    cudaStream_t side_stream; /* Never captured: for what must really happen during a capture. */
-    cudaEvent_t handover;     /* Orders one stream after another. */
-    cudaEvent_t before_graph; /* The same, for a stream that is being captured. Graphs keep referring to it. */
+    cudaStream_t side_stream;         /* Never captured: for what must really happen during a capture. */
+    cudaStream_t stream_before_graph; /* While a graph of the library's own is recorded. */
+    cudaEvent_t handover;             /* Orders one stream after another. */
+    cudaEvent_t before_graph;         /* The same, for a stream that is being captured. Graphs keep referring to it. */
     bool awaits_before_graph; /* So far only a graph waits for it; the stream itself must too, after the capture. */
     bool left_own_stream, ever_captured;
 
@@ -105,7 +107,19 @@ cumat_status cuda_fetch(device *dev, void *to, device *source, const void *from,
 cumat_status cuda_copy(device *dev, span a, cumat_op op_a, span c);
 cumat_status cuda_fill(device *dev, double value, span c);
 cumat_status cuda_scale(device *dev, double alpha, span c);
-cumat_status cuda_axpby(device *dev, double alpha, span a, double beta, span c);
+
+/* training.c */
+cumat_status cuda_map(device *dev, const map_job *job);
+cumat_status cuda_permute(device *dev, const random_state *generator, span column);
+cumat_status cuda_advance(device *dev, random_state *generator);
+cumat_status cuda_fold(device *dev, const fold_job *job);
+cumat_status cuda_softmax(device *dev, const softmax_job *job);
+cumat_status cuda_slide_window(device *dev, const window_job *job);
+
+/* graph.c */
+cumat_status cuda_begin_graph(device *dev);
+cumat_status cuda_end_graph(device *dev, storage *out);
+cumat_status cuda_launch_graph(device *dev, void *executable);
 
 /* gemm.c */
 typedef enum { GEMM_STRIDED, GEMM_UNIFORM_LIST, GEMM_MIXED_LIST } gemm_source;

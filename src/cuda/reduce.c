@@ -1,5 +1,6 @@
 /* Sums over a batch on the GPU: the choice of route, and scratch memory. */
 #include "core/log.h"
+#include "core/widened.h"
 #include "cuda/blas.h"
 #include "cuda/tuning.h"
 
@@ -10,7 +11,8 @@ enum { MAX_PRODUCT_BYTES = 26000000 };
 /* GEMV takes the items as the rows of one matrix, and c as a vector. */
 static bool suits_gemv(const matrix_sum *s)
 {
-    return is_flat(s->a) && is_flat(s->c) && blas_can_address(flattened(s->a));
+    return !is_16_bit(s->a.type) && !s->rows_are_apart && is_flat(s->a) && is_flat(s->c) &&
+           blas_can_address(flattened(s->a));
 }
 
 static cumat_status run_sum_kernel(gpu *g, const matrix_sum *s, void *scratch, bool after_tiles)
@@ -72,13 +74,13 @@ static cumat_status vendor_term_by_term(gpu *g, const gemm_sum *s)
 /* Multiplies as many terms as `products` has items, adds them to `total`, and goes on with the next. */
 static cumat_status add_groups(gpu *g, const gemm_sum *s, span products, span total, double beta)
 {
-    gemm_form plain = {s->form.type, s->form.op_a, s->form.op_b, 1, 0};
+    gemm_form plain = {s->form.type, s->form.op_a, s->form.op_b, 1, 0, s->form.widens};
     for (int64_t first = 0; first < s->count; first += products.count, beta = 1) {
         int64_t count = min_i64(products.count, s->count - first);
         gemm_batch p = {plain, items_of(s->a, first, count), items_of(s->b, first, count),
                         items_of(products, 0, count)};
         TRY(blas_gemm(g, &p));
-        TRY(blas_sum(g, &(matrix_sum){s->form.alpha, beta, p.c, total}));
+        TRY(blas_sum(g, &(matrix_sum){s->form.alpha, beta, p.c, total, false}));
     }
     return CUMAT_OK;
 }
@@ -93,8 +95,8 @@ static cumat_status vendor_by_groups(gpu *g, const gemm_sum *s, int64_t group)
     span products = make_span(scratch->data, s->c.type, packed_layout(group, s->c.rows, s->c.cols));
     span total = direct ? s->c : packed_like(s->c, element_at(products, group, 0, 0));
     cumat_status status = add_groups(g, s, products, total, direct ? s->form.beta : 0);
-    if (status == CUMAT_OK && !direct)
-        status = cuda_axpby(&g->base, 1, total, s->form.beta, s->c);
+    if (status == CUMAT_OK && !direct) /* A sum of one item. */
+        status = run_sum_kernel(g, &(matrix_sum){1, s->form.beta, total, s->c, false}, NULL, false);
     storage_release(scratch);
     return status;
 }
@@ -131,14 +133,28 @@ static bool vendor_is_faster(const gemm_sum *s)
                : min_i64(side, k) >= REDUCE_F32_FROM_SIDE_AND_K;
 }
 
+static cumat_status vendor_sum(gpu *g, const gemm_sum *s)
+{
+    int64_t group = group_size(s);
+    return group > 1 ? vendor_by_groups(g, s, group) : vendor_term_by_term(g, s);
+}
+
+/* Only a single product can round straight into a 16-bit c. */
+static cumat_status sum_16_bit(gpu *g, const gemm_sum *s)
+{
+    bool takes_vendor = !must_widen(g, s->form.type) && vendor_can_address(s);
+    if (is_16_bit(s->c.type) && !(takes_vendor && s->count == 1))
+        return sum_products_through_f32(&g->base, s);
+    return takes_vendor ? vendor_sum(g, s) : sum_products_widened(&g->base, s);
+}
+
 cumat_status cuda_sum_products(device *dev, const gemm_sum *s)
 {
     gpu *g = gpu_of(dev);
     gemm_sum joined = with_terms_joined(*s);
+    if (is_16_bit(s->form.type))
+        return sum_16_bit(g, &joined);
     bool wants_vendor =
         dev->route == CUMAT_ROUTE_VENDOR || (dev->route == CUMAT_ROUTE_AUTO && vendor_is_faster(&joined));
-    if (!wants_vendor || !vendor_can_address(&joined))
-        return fused_sum(g, &joined);
-    int64_t group = group_size(&joined);
-    return group > 1 ? vendor_by_groups(g, &joined, group) : vendor_term_by_term(g, &joined);
+    return wants_vendor && vendor_can_address(&joined) ? vendor_sum(g, &joined) : fused_sum(g, &joined);
 }

@@ -96,14 +96,6 @@ static cumat_status sort_and_update(gpu *g, line_update u, const index_list *lis
     return CUMAT_OK;
 }
 
-static line_span one_item(line_span s, int64_t item)
-{
-    s.data = line_start(s, item, 0);
-    s.count = 1;
-    s.batch_stride = 0;
-    return s;
-}
-
 static cumat_status update_in_order(gpu *g, const line_update *u, const index_list *list)
 {
     index_plan plan = {.capacity = min_i64(list->length, MAX_SORTED_INDICES), .limit = list->limit};
@@ -113,13 +105,8 @@ static cumat_status update_in_order(gpu *g, const line_update *u, const index_li
 
     cumat_status status = CUMAT_OK;
     for (int64_t item = 0; status == CUMAT_OK && item < list->count; item++) {
-        line_update part = *u;
-        if (list->count > 1) {
-            part.a = one_item(u->a, item);
-            part.c = one_item(u->c, item);
-        }
         index_list indices = some_indices(*list, item, 0, list->length);
-        status = sort_and_update(g, part, &indices, plan, work);
+        status = sort_and_update(g, update_of_list(*u, list, item), &indices, plan, work);
     }
     storage_release(scratch);
     return status;
@@ -135,6 +122,8 @@ static bool prefers_scanning(const line_update *u, const index_list *list)
 cumat_status cuda_update(device *dev, const line_update *u, const index_list *list, cumat_update_mode mode)
 {
     gpu *g = gpu_of(dev);
+    if (is_16_bit(u->a.type))
+        return update_in_order(g, u, list);
     watched_indices indices;
     TRY(watch_indices(g, list, &indices));
     if (mode == CUMAT_ATOMIC && prefers_atomics(dev, u, list)) {

@@ -1,19 +1,13 @@
 #include "io/build.h"
 
-#include "core/scalar.h"
-#include "core/span.h"
+#include "core/matrix.h"
 
 cumat_status build_dense(cumat_matrix **out, const request *r, cumat_type type, int64_t rows, int64_t cols,
                          element_order order, piece_fn *produce, void *user)
 {
     cumat_matrix *matrix = NULL;
     TRY(cumat_matrix_create(&matrix, r->context, r->options.convert ? r->options.type : type, rows, cols));
-    const cumat_status status = fill_by_pieces(matrix, order, type, produce, user);
-    if (status == CUMAT_OK)
-        *out = matrix;
-    else
-        cumat_matrix_destroy(matrix);
-    return status;
+    return hand_out_matrix(out, matrix, fill_by_pieces(matrix, order, type, produce, user));
 }
 
 static cumat_status copy_piece(void *values, piece p)
@@ -40,7 +34,7 @@ cumat_status dense_from_list(cumat_matrix **out, const request *r, number_list *
 static cumat_type type_for(encoding e)
 {
     if (e.kind == 'f')
-        return e.size == 8 ? CUMAT_F64 : CUMAT_F32;
+        return e.size == 8 ? CUMAT_F64 : e.size == 4 ? CUMAT_F32 : CUMAT_F16;
     return e.size == 8 || (e.size == 4 && e.kind == 'u') ? CUMAT_I64 : CUMAT_I32;
 }
 
@@ -56,8 +50,6 @@ static uint64_t bits_at(const unsigned char *bytes, encoding e)
 static uint64_t widened(uint64_t bits, encoding e)
 {
     const uint64_t sign = UINT64_C(1) << (8 * e.size - 1);
-    if (e.kind == 'f' && e.size == 2)
-        return bits_of_f32(f32_from_f16((f16){(uint16_t)bits}));
     if (e.kind == 'i')
         return (bits ^ sign) - sign;
     return e.kind == 'b' ? bits != 0 : bits;

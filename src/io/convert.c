@@ -1,5 +1,7 @@
 #include "io/convert.h"
 
+#include "core/matrix.h"
+
 #include <stdlib.h>
 
 /* A file of a few bytes can describe a sparse matrix whose dense form fills any machine. */
@@ -15,22 +17,12 @@ cumat_status check_rows_for_entries(cumat_status refusal, int64_t rows, int64_t 
                 rows, entries);
 }
 
-/* Hands the matrix out, or destroys it. */
-static cumat_status finish(cumat_matrix **out, cumat_matrix *made, cumat_status status)
-{
-    if (status == CUMAT_OK)
-        *out = made;
-    else
-        cumat_matrix_destroy(made);
-    return status;
-}
-
 cumat_status copy_as(cumat_matrix **out, cumat_type type, const cumat_matrix *matrix)
 {
     const cumat_layout layout = cumat_matrix_layout(matrix);
     cumat_matrix *copy = NULL;
     TRY(cumat_matrix_create(&copy, cumat_matrix_context(matrix), type, layout.rows, layout.cols));
-    return finish(out, copy, cumat_copy(matrix, CUMAT_NO_TRANS, copy));
+    return hand_out_matrix(out, copy, cumat_copy(matrix, CUMAT_NO_TRANS, copy));
 }
 
 cumat_status dense_of(cumat_matrix **out, cumat_type type, const cumat_sparse *sparse)
@@ -44,7 +36,7 @@ cumat_status dense_of(cumat_matrix **out, cumat_type type, const cumat_sparse *s
     TRY(cumat_matrix_create(&dense, cumat_sparse_context(sparse), info.type, info.rows, info.cols));
     cumat_status status = cumat_sparse_to_dense(sparse, CUMAT_NO_TRANS, dense);
     if (status != CUMAT_OK || type == info.type)
-        return finish(out, dense, status);
+        return hand_out_matrix(out, dense, status);
     status = copy_as(out, type, dense);
     cumat_matrix_destroy(dense);
     return status;
@@ -57,7 +49,7 @@ cumat_status sparse_of(cumat_sparse **out, cumat_sparse_format format, const cum
     TRY(check_rows_for_entries(CUMAT_INVALID_ARGUMENT, layout.rows, layout.rows * layout.cols));
     cumat_matrix *real = NULL;
     if (type != CUMAT_F32 && type != CUMAT_F64)
-        TRY(copy_as(&real, CUMAT_F64, matrix));
+        TRY(copy_as(&real, is_16_bit(type) ? CUMAT_F32 : CUMAT_F64, matrix));
     const cumat_status status = cumat_sparse_from_dense(out, format, real ? real : matrix);
     cumat_matrix_destroy(real);
     return status;

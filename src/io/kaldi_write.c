@@ -27,7 +27,7 @@ static cumat_type stored_type(const cumat_entry *entry)
 {
     const cumat_type type = cumat_matrix_type(entry->dense);
     if (is_floating(type))
-        return type;
+        return computing_type(type);
     return entry->is_vector ? CUMAT_I32 : CUMAT_F64;
 }
 

@@ -177,7 +177,7 @@ cumat_status read_npy(source *s, const request *r, cumat_entry *out)
 
 cumat_status write_npy(sink *o, const cumat_entry *entry)
 {
-    const cumat_type type = cumat_matrix_type(entry->dense);
+    const cumat_type type = cumat_matrix_type(entry->dense) == CUMAT_BF16 ? CUMAT_F32 : cumat_matrix_type(entry->dense);
     const cumat_layout layout = cumat_matrix_layout(entry->dense);
     char shape[48];
     if (entry->is_vector)

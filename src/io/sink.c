@@ -92,7 +92,7 @@ cumat_status put_rows(sink *o, const cumat_matrix *matrix, element_order order, 
                       const char *next_row)
 {
     row_style style = {o, order == BY_ROWS ? cumat_matrix_layout(matrix).cols : 1, between, next_row};
-    TRY(drain_by_pieces(matrix, order, cumat_matrix_type(matrix), put_text_piece, &style));
+    TRY(drain_by_pieces(matrix, order, computing_type(cumat_matrix_type(matrix)), put_text_piece, &style));
     return o->fault;
 }
 

@@ -40,26 +40,8 @@ cumat_status cumat_scale(double alpha, cumat_matrix *c)
 {
     begin_call(__func__);
     TRY(check_operand("c", c));
-    TRY(check_floating("c", c));
+    TRY(check_f32_or_f64("c", c));
     TRY(check_writable("c", span_of(c)));
     TRY(BEGIN_OPERATION(c->context, c));
     return end_operation(c->context, scale(device_of(c), rounded_to(c->type, alpha), span_of(c)));
-}
-
-static cumat_status axpby(device *dev, double alpha, span a, double beta, span c)
-{
-    return is_empty(c) || alpha == 0 ? scale(dev, beta, c) : dev->backend->axpby(dev, alpha, a, beta, c);
-}
-
-cumat_status cumat_axpby(double alpha, const cumat_matrix *a, double beta, cumat_matrix *c)
-{
-    begin_call(__func__);
-    TRY(check_same_items(a, c));
-    TRY(check_serves("a", span_of(a), span_of(c)));
-    TRY(check_writable("c", span_of(c)));
-    if (!is_same_view(span_of(a), span_of(c)))
-        TRY(check_disjoint("a", span_of(a), span_of(c)));
-    TRY(BEGIN_OPERATION(c->context, a, c));
-    return end_operation(c->context, axpby(device_of(c), rounded_to(c->type, alpha), span_of(a),
-                                           rounded_beta(c->type, beta), span_of(c)));
 }

@@ -6,7 +6,7 @@
 /* A scalar argument as arithmetic in `type` will see it. Tests against 0 and 1 apply to this value. */
 static inline double rounded_to(cumat_type type, double scalar)
 {
-    return type == CUMAT_F32 ? (float)scalar : scalar;
+    return computing_type(type) == CUMAT_F32 ? (float)scalar : scalar;
 }
 
 /* Adding +0 turns a beta of -0 into +0, which then cannot reach the sign of a zero result. */

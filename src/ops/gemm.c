@@ -27,9 +27,9 @@ cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_mat
     TRY(check_operand("b", b));
     TRY(check_op("op_b", op_b));
     TRY(check_operand("c", c));
-    TRY(check_alike("a", a, "c", c));
-    TRY(check_alike("b", b, "c", c));
-    TRY(check_floating("c", c));
+    TRY(check_feeds("a", a, c));
+    TRY(check_feeds("b", b, c));
+    TRY(check_alike("a", a, "b", b));
     return check_product_shapes("a", span_of(a), op_a, "b", span_of(b), op_b, "c", span_of(c));
 }
 
@@ -63,9 +63,16 @@ static cumat_status check_batch(const gemm_batch *p)
     return check_disjoint("b", p->b, p->c);
 }
 
-gemm_form form_of(cumat_type type, double alpha, cumat_op op_a, cumat_op op_b, double beta)
+gemm_form form_of(const cumat_matrix *a, cumat_op op_a, cumat_op op_b, const cumat_matrix *c)
 {
-    return (gemm_form){type, op_a, op_b, rounded_to(type, alpha), rounded_beta(type, beta)};
+    return (gemm_form){.type = a->type, .op_a = op_a, .op_b = op_b, .widens = a->type != c->type};
+}
+
+gemm_form with_scalars(double alpha, gemm_form form, double beta)
+{
+    form.alpha = rounded_to(form.type, alpha);
+    form.beta = rounded_beta(form.type, beta);
+    return form;
 }
 
 cumat_status multiply(device *dev, const gemm_batch *p)
@@ -78,7 +85,7 @@ cumat_status multiply(device *dev, const gemm_batch *p)
 static cumat_status strided_batched(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b,
                                     cumat_op op_b, double beta, cumat_matrix *c)
 {
-    gemm_batch p = {form_of(c->type, alpha, op_a, op_b, beta), span_of(a), span_of(b), span_of(c)};
+    gemm_batch p = {with_scalars(alpha, form_of(a, op_a, op_b, c), beta), span_of(a), span_of(b), span_of(c)};
     TRY(check_batch(&p));
     TRY(BEGIN_OPERATION(c->context, a, b, c));
     return end_operation(c->context, multiply(device_of(c), &p));
@@ -99,4 +106,27 @@ cumat_status cumat_gemm_strided_batched(double alpha, const cumat_matrix *a, cum
     begin_call(__func__);
     TRY(check_product(a, op_a, b, op_b, c));
     return strided_batched(alpha, a, op_a, b, op_b, beta, c);
+}
+
+/* x and y are columns to the product, whichever way they lie. */
+cumat_status cumat_gemv(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *x, double beta,
+                        cumat_matrix *y)
+{
+    begin_call(__func__);
+    TRY(check_operand("a", a));
+    TRY(check_op("op_a", op_a));
+    TRY(check_vector_for("x", x, "op(a)", op_cols(span_of(a), op_a), "columns"));
+    TRY(check_vector_for("y", y, "op(a)", op_rows(span_of(a), op_a), "rows"));
+    TRY(check_real_output("y", y));
+    const gemm_batch p = {with_scalars(alpha, form_of(a, op_a, CUMAT_NO_TRANS, y), beta), span_of(a),
+                          as_column(span_of(x)), as_column(span_of(y))};
+    for (int i = 0; i < 2; i++) {
+        const char *name = i == 0 ? "a" : "x";
+        const cumat_matrix *input = i == 0 ? a : x;
+        TRY(check_alike(name, input, "y", y));
+        TRY(check_serves_items(name, span_of(input), "y", p.c));
+        TRY(check_apart(name, span_of(input), "y", span_of(y)));
+    }
+    TRY(BEGIN_OPERATION(y->context, a, x, y));
+    return end_operation(y->context, multiply(device_of(y), &p));
 }

@@ -6,7 +6,7 @@
 cumat_status check_product_shapes(const char *a_name, span a, cumat_op op_a, const char *b_name, span b, cumat_op op_b,
                                   const char *c_name, span c);
 
-/* The operands have one context and one floating type, and their items have shapes that multiply. */
+/* The operands have one context and types that multiply, and their items have shapes that multiply. */
 cumat_status check_product(const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,
                            const cumat_matrix *c);
 
@@ -16,7 +16,8 @@ cumat_status check_single(const char *name, const cumat_matrix *matrix, const ch
 /* Each operand has count 1. */
 cumat_status check_single_product(const cumat_matrix *a, const cumat_matrix *b, const cumat_matrix *c);
 
-gemm_form form_of(cumat_type type, double alpha, cumat_op op_a, cumat_op op_b, double beta);
+gemm_form form_of(const cumat_matrix *a, cumat_op op_a, cumat_op op_b, const cumat_matrix *c);
+gemm_form with_scalars(double alpha, gemm_form form, double beta);
 
 /* Runs checked products on an entered device. */
 cumat_status multiply(device *dev, const gemm_batch *p);

@@ -37,6 +37,7 @@ static cumat_status check_item(const request *r, int64_t i)
     TRY(check_product(a, r->op_a, b, r->op_b, c));
     TRY(check_single_product(a, b, c));
     TRY(check_alike("c", c, "c[0]", r->lists[C][0]));
+    TRY(check_alike("a", a, "a[0]", r->lists[A][0]));
     return check_writable("c", span_of(c));
 }
 
@@ -151,7 +152,7 @@ static cumat_status prepare(product_list *list, const request *r)
     const cumat_matrix *first = r->lists[C][0];
     base->context = context_retain(first->context);
     base->count = r->count;
-    base->form = list->products.form = (gemm_form){.type = first->type, .op_a = r->op_a, .op_b = r->op_b};
+    base->form = list->products.form = form_of(r->lists[A][0], r->op_a, r->op_b, first);
     list->evenly_spaced = gather_batches(&list->batch, r);
     for (int operand = A; operand < OPERANDS; operand++)
         TRY(retain_memories(base, r->lists[operand], list->evenly_spaced ? 1 : r->count));

@@ -12,13 +12,6 @@
 /* The host checks 524,288 entries in 150 us. A device takes a fraction of that, but must be waited for. */
 enum { CHECKED_ON_DEVICE_FROM = 1 << 15 };
 
-cumat_status check_index_type(const char *name, cumat_type type)
-{
-    if (type != CUMAT_I32 && type != CUMAT_I64)
-        return fail(CUMAT_TYPE_MISMATCH, "%s is %s but must be i32 or i64", name, cumat_type_name(type));
-    return CUMAT_OK;
-}
-
 static int64_t start_of(const host_rows *h, int64_t row)
 {
     return h->starts ? index_at(h->starts, h->index_type, row) : row * h->info.slots;

@@ -36,8 +36,5 @@ static inline void set_value(void *array, cumat_type type, int64_t i, double val
         ((double *)array)[i] = value;
 }
 
-/* `name` is i32 or i64. */
-cumat_status check_index_type(const char *name, cumat_type type);
-
 /* Checks the columns, sorts them, sums repeats, and uploads. Needs the device entered. */
 cumat_status sparse_from_host(cumat_sparse **out, cumat_context *context, const host_rows *rows);

@@ -60,7 +60,7 @@ static cumat_status fill_plan(device *dev, cumat_index_plan *plan, const index_l
 {
     index_plan filled = plan->plan;
     /* A graph freezes the length, and fills nothing until it runs. */
-    if ((plan->memory->in_graph || dev->capturing) && list->length != filled.length)
+    if ((is_used_by_a_graph(plan->memory) || dev->capturing) && list->length != filled.length)
         return fail(CUMAT_UNSUPPORTED,
                     "index has %" PRId64 " elements, but a plan that a graph uses keeps its %" PRId64
                     ": fill it with this length before the capture",
@@ -76,7 +76,7 @@ static cumat_status fill_plan(device *dev, cumat_index_plan *plan, const index_l
 cumat_status cumat_index_plan_fill(cumat_index_plan *plan, const cumat_matrix *index)
 {
     begin_call(__func__);
-    TRY(check_vector("index", index));
+    TRY(check_indices("index", index));
     TRY(check_plan(plan, "index", index));
     index_list list = index_list_of(index, plan->plan.limit);
     if (index->layout.count != 1 || list.length > plan->plan.capacity)
@@ -99,8 +99,7 @@ static cumat_status check_line_count(const char *name, const cumat_matrix *opera
 static cumat_status check_planned_input(const cumat_matrix *a, const cumat_index_plan *plan, const cumat_matrix *c,
                                         bool by_columns)
 {
-    TRY(check_lines(a, c, by_columns));
-    TRY(check_floating("c", c));
+    TRY(check_lines(a, c, by_columns, TO_UPDATE));
     TRY(check_plan(plan, "c", c));
     return check_line_count("a", a, by_columns, plan->plan.length, "indices");
 }
@@ -133,20 +132,19 @@ cumat_status cumat_update_planned_cols(double alpha, const cumat_matrix *a, cons
 
 static cumat_status summarise(const cumat_index_plan *plan, plan_summary what, cumat_matrix *c)
 {
-    TRY(check_vector("c", c));
+    TRY(check_indices("c", c));
     TRY(check_plan(plan, "c", c));
     span s = span_of(c);
-    if (what == DISTINCT_LINES && is_floating(s.type))
-        return fail(CUMAT_TYPE_MISMATCH, "c is %s but must be i32 or i64", cumat_type_name(s.type));
+    if (what == DISTINCT_LINES)
+        TRY(check_index_type("c", s.type));
     if (s.count != 1 || element_count(s) != plan->plan.length)
         return fail(CUMAT_SHAPE_MISMATCH, "c is %s but plan has %" PRId64 " indices", describe(s).text,
                     plan->plan.length);
     TRY(check_writable("c", s));
-    span column = make_span(s.data, s.type, (cumat_layout){1, element_count(s), 1, 0, s.rows > 1 ? s.row_stride : 1});
     device *dev = device_of(c);
     TRY(BEGIN_OPERATION(c->context, c));
     return end_operation(c->context,
-                         is_empty(s) ? CUMAT_OK : dev->backend->summarise_plan(dev, use(plan), what, column));
+                         is_empty(s) ? CUMAT_OK : dev->backend->summarise_plan(dev, use(plan), what, as_column(s)));
 }
 
 cumat_status cumat_index_plan_distinct(const cumat_index_plan *plan, cumat_matrix *c)

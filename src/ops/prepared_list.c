@@ -73,8 +73,7 @@ static cumat_status run(double alpha, cumat_gemm_list *list, double beta)
     log_operand("%" PRId64 " items", list->count);
     for (int64_t i = 0; context->dev->capturing && i < list->memory_count; i++)
         storage_use(list->memories[i]);
-    gemm_form form = form_of(list->form.type, alpha, list->form.op_a, list->form.op_b, beta);
-    return end_operation(context, list->run(context->dev, list, form));
+    return end_operation(context, list->run(context->dev, list, with_scalars(alpha, list->form, beta)));
 }
 
 cumat_status keep_list(cumat_gemm_list **out, cumat_gemm_list *list, cumat_status status)

@@ -1,6 +1,7 @@
 #include "ops/reduce.h"
 
 #include "core/check.h"
+#include "core/widened.h"
 #include "ops/elementwise.h"
 #include "ops/gemm.h"
 
@@ -20,14 +21,17 @@ cumat_status sum_matrices(device *dev, const matrix_sum *s)
 {
     if (is_empty(s->a) || s->alpha == 0)
         return scale(dev, s->beta, s->c);
-    return dev->backend->sum_matrices(dev, s);
+    return is_16_bit(s->c.type) ? sum_matrices_through_f32(dev, s) : dev->backend->sum_matrices(dev, s);
 }
 
 cumat_status cumat_batch_sum(double alpha, const cumat_matrix *a, double beta, cumat_matrix *c)
 {
     begin_call(__func__);
-    TRY(check_same_items(a, c));
-    matrix_sum s = {rounded_to(c->type, alpha), rounded_beta(c->type, beta), span_of(a), span_of(c)};
+    TRY(check_operand("a", a));
+    TRY(check_operand("c", c));
+    TRY(check_feeds("a", a, c));
+    TRY(check_item_shape("a", span_of(a), CUMAT_NO_TRANS, "c", span_of(c)));
+    matrix_sum s = {rounded_to(c->type, alpha), rounded_beta(c->type, beta), span_of(a), span_of(c), false};
     TRY(check_sum_output(s.c));
     TRY(check_disjoint("a", s.a, s.c));
     TRY(BEGIN_OPERATION(c->context, a, c));
@@ -73,7 +77,8 @@ cumat_status cumat_gemm_batch_reduce(double alpha, const cumat_matrix *a, cumat_
     TRY(check_disjoint("b", span_of(b), span_of(c)));
     int64_t count = a->layout.count == 1 ? b->layout.count : a->layout.count;
     gemm_sum s;
-    TRY(strided_sum(&s, form_of(c->type, alpha, op_a, op_b, beta), count, span_of(a), span_of(b), span_of(c)));
+    TRY(strided_sum(&s, with_scalars(alpha, form_of(a, op_a, op_b, c), beta), count, span_of(a), span_of(b),
+                    span_of(c)));
     TRY(BEGIN_OPERATION(c->context, a, b, c));
     return end_operation(c->context, sum_products(device_of(c), &s));
 }

@@ -25,6 +25,7 @@ typedef struct {
 static cumat_status check_term(const request *r, int64_t i)
 {
     TRY(check_product(r->a[i], r->op_a, r->b[i], r->op_b, r->c));
+    TRY(check_alike("a", r->a[i], "a[0]", r->a[0]));
     TRY(check_single("a", r->a[i], "cumat_gemm_batch_reduce"));
     TRY(check_single("b", r->b[i], "cumat_gemm_batch_reduce"));
     TRY(check_disjoint("a", span_of(r->a[i]), span_of(r->c)));
@@ -94,7 +95,7 @@ static cumat_status prepare(summed_list *list, const request *r)
     *list = (summed_list){.base = {.run = run, .clear = clear}};
     TRY(check_terms(r));
     base->context = context_retain(r->c->context);
-    base->form = (gemm_form){.type = r->c->type, .op_a = r->op_a, .op_b = r->op_b};
+    base->form = form_of(r->count > 0 ? r->a[0] : r->c, r->op_a, r->op_b, r->c);
     base->count = r->count;
     list->sum = (gemm_sum){.c = span_of(r->c), .a_access = VECTOR_BYTES, .b_access = VECTOR_BYTES};
     TRY(retain_memories(base, &r->c, 1));

@@ -11,13 +11,10 @@ const char *lines_name(bool by_columns)
     return by_columns ? "columns" : "rows";
 }
 
-cumat_status check_vector(const char *name, const cumat_matrix *vector)
+cumat_status check_indices(const char *name, const cumat_matrix *index)
 {
-    TRY(check_operand(name, vector));
-    span s = span_of(vector);
-    if (s.rows > 1 && s.cols > 1)
-        return fail(CUMAT_SHAPE_MISMATCH, "%s (%s) is not one row or one column", name, describe(s).text);
-    return CUMAT_OK;
+    TRY(check_vector(name, index));
+    return check_not_16_bit(name, index);
 }
 
 index_list index_list_of(const cumat_matrix *index, int64_t limit)
@@ -33,11 +30,11 @@ index_list index_list_of(const cumat_matrix *index, int64_t limit)
                         0};
 }
 
-cumat_status check_lines(const cumat_matrix *a, const cumat_matrix *c, bool by_columns)
+cumat_status check_lines(const cumat_matrix *a, const cumat_matrix *c, bool by_columns, line_use use)
 {
     TRY(check_operand("a", a));
     TRY(check_operand("c", c));
-    TRY(check_alike("a", a, "c", c));
+    TRY(use == TO_COPY ? check_alike("a", a, "c", c) : check_feeds("a", a, c));
     int64_t a_width = lines_of(span_of(a), by_columns).width;
     int64_t c_width = lines_of(span_of(c), by_columns).width;
     if (a_width != c_width)
@@ -52,20 +49,17 @@ cumat_status check_lines(const cumat_matrix *a, const cumat_matrix *c, bool by_c
 static cumat_status check_index(const cumat_matrix *index, const cumat_matrix *listed, const cumat_matrix *c,
                                 bool by_columns)
 {
-    TRY(check_vector("index", index));
+    TRY(check_indices("index", index));
     TRY(check_same_context("index", index->context, "c", c->context));
-    int64_t length = index->layout.rows * index->layout.cols;
-    int64_t lines = lines_of(span_of(listed), by_columns).lines;
-    if (length != lines)
-        return fail(CUMAT_SHAPE_MISMATCH, "index has %" PRId64 " elements but %s has %" PRId64 " %s", length,
-                    listed == c ? "c" : "a", lines, lines_name(by_columns));
+    TRY(check_vector_for("index", index, listed == c ? "c" : "a", lines_of(span_of(listed), by_columns).lines,
+                         lines_name(by_columns)));
     TRY(check_serves("index", span_of(index), span_of(c)));
     return check_disjoint("index", span_of(index), span_of(c));
 }
 
 static cumat_status select_lines(const cumat_matrix *a, const cumat_matrix *index, cumat_matrix *c, bool by_columns)
 {
-    TRY(check_lines(a, c, by_columns));
+    TRY(check_lines(a, c, by_columns, TO_COPY));
     TRY(check_index(index, c, c, by_columns));
     line_span table = lines_of(span_of(a), by_columns);
     index_list list = index_list_of(index, table.lines);
@@ -94,11 +88,21 @@ line_update update_of(double alpha, const cumat_matrix *a, double keep, const cu
                          lines_of(span_of(c), by_columns)};
 }
 
+/* A 16-bit table is rounded once, so the call cannot be cut into parts. */
+static cumat_status check_rounded_once(const cumat_matrix *a, const cumat_matrix *c, bool by_columns)
+{
+    if (is_16_bit(a->type) &&
+        (lines_of(span_of(a), by_columns).lines > 1 << 30 || lines_of(span_of(c), by_columns).lines > INT32_MAX))
+        return fail(CUMAT_INVALID_ARGUMENT, "a 16-bit update takes up to 2^30 indices into fewer than 2^31 %s",
+                    lines_name(by_columns));
+    return CUMAT_OK;
+}
+
 static cumat_status update_lines(double alpha, const cumat_matrix *a, const cumat_matrix *index, double keep,
                                  cumat_matrix *c, cumat_update_mode mode, bool by_columns)
 {
-    TRY(check_lines(a, c, by_columns));
-    TRY(check_floating("c", c));
+    TRY(check_lines(a, c, by_columns, TO_UPDATE));
+    TRY(check_rounded_once(a, c, by_columns));
     TRY(check_index(index, a, c, by_columns));
     TRY(check_enumerator("mode", mode, CUMAT_ORDERED, CUMAT_ATOMIC));
     line_update u = update_of(alpha, a, keep, c, by_columns);

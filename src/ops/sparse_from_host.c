@@ -146,10 +146,7 @@ cumat_status cumat_sparse_from_triplets(cumat_sparse **out, cumat_context *conte
 /* SplitMix64. */
 static uint64_t random_bits(uint64_t *state)
 {
-    uint64_t x = *state += 0x9e3779b97f4a7c15U;
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ x >> 27) * 0x94d049bb133111ebU;
-    return x ^ x >> 31;
+    return mixed(*state += 0x9e3779b97f4a7c15U);
 }
 
 /* By Floyd's method: a draw that is already taken is replaced by the top of its range, which cannot be. Values are odd

@@ -98,7 +98,7 @@ static cumat_status check_source(cumat_sparse **out, cumat_sparse_format format,
 static cumat_status check_list(const char *name, const cumat_matrix *list)
 {
     TRY(check_plain(name, list));
-    TRY(check_vector(name, list));
+    TRY(check_indices(name, list));
     return check_small_size("the number of indices", element_count(span_of(list)));
 }
 

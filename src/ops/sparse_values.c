@@ -88,7 +88,7 @@ static cumat_status add_up(device *dev, const sparse_span *s, const entry_terms 
     TRY(storage_scratch(&scratch, dev, (s->places + 1) * (int64_t)sizeof(double)));
     double *terms = scratch->data;
     matrix_sum sum = {1, 0, make_span(terms, CUMAT_F64, packed_layout(s->places, 1, 1)),
-                      array_of(terms + s->places, CUMAT_F64, 1)};
+                      array_of(terms + s->places, CUMAT_F64, 1), false};
     cumat_status status = CUMAT_OK;
     if (s->places > 0)
         TRY_OR_CLEAN_UP(dev->backend->list_terms(dev, s, what, terms));

@@ -3,6 +3,7 @@
 #include "ops/transfer.h"
 
 #include "core/check.h"
+#include "core/convert.h"
 #include "core/log.h"
 #include "core/overlap.h"
 
@@ -153,6 +154,23 @@ cumat_status cumat_matrix_download(const cumat_matrix *matrix, void *host, int64
     TRY(check_host_buffer(matrix, host, bytes));
     TRY(BEGIN_OPERATION(matrix->context, matrix));
     return end_reading(matrix->context, download(device_of(matrix), span_of(matrix), host));
+}
+
+cumat_status cumat_matrix_get(const cumat_matrix *matrix, int64_t row, int64_t col, double *out)
+{
+    begin_call(__func__);
+    TRY(check_plain("matrix", matrix));
+    TRY(check_not_null("out", out));
+    const span s = span_of(matrix);
+    if (row < 0 || row >= s.rows || col < 0 || col >= s.cols)
+        return fail(CUMAT_INVALID_ARGUMENT, "(%" PRId64 ", %" PRId64 ") is not in matrix (%s)", row, col,
+                    describe(s).text);
+    TRY(BEGIN_OPERATION(matrix->context, matrix));
+    double element = 0; /* Room for any type. */
+    const cumat_status status = download(device_of(matrix), array_of(element_at(s, 0, row, col), s.type, 1), &element);
+    if (status == CUMAT_OK)
+        convert_row(out, CUMAT_F64, 1, &element, s.type, 1, 1);
+    return end_reading(matrix->context, status);
 }
 
 static cumat_status check_copy(span a, cumat_op op, span c)

@@ -1,4 +1,4 @@
-// Copy, fill, scale and axpby: c = f(op(a), c), for any views.
+// Copy, fill and scale, the element-wise calls that take 16-bit types: c = f(op(a)), for any views.
 #include "common.cuh"
 #include "scalar.cuh"
 
@@ -28,7 +28,7 @@ struct View {
     }
 };
 
-// A thread takes N neighbouring elements of a row. If `f` ignores an argument, its load is compiled away.
+// A thread takes N neighbouring elements of a row. If `f` ignores its argument, the load is compiled away.
 template <int N, class From, class To, class Function>
 __global__ void __launch_bounds__(map_threads)
     map_kernel(View<From> a, View<To> c, int64_t rows, int64_t packs_per_row, int64_t packs, Function f)
@@ -40,12 +40,11 @@ __global__ void __launch_bounds__(map_threads)
         const int64_t row = line - item * rows;
         const int64_t col = (pack - line * packs_per_row) * N;
         const auto in = *reinterpret_cast<const Pack<From, N> *>(a.at(item, row, col));
-        auto *place = reinterpret_cast<Pack<To, N> *>(c.at(item, row, col));
-        Pack<To, N> out = *place;
+        Pack<To, N> out;
 #pragma unroll
         for (int i = 0; i < N; i++)
-            out.at[i] = f(in.at[i], out.at[i]);
-        *place = out;
+            out.at[i] = f(in.at[i]);
+        *reinterpret_cast<Pack<To, N> *>(c.at(item, row, col)) = out;
     }
 }
 
@@ -76,7 +75,7 @@ cudaError_t map(launch_site site, span a, cumat_op op_a, span c, Function f)
 template <class To>
 struct Convert {
     template <class From>
-    __device__ To operator()(From x, To /*unread*/) const
+    __device__ To operator()(From x) const
     {
         return convert<To>(x);
     }
@@ -85,19 +84,13 @@ struct Convert {
 template <class T>
 struct Constant {
     T value;
-    __device__ T operator()(T /*unread*/, T /*unread*/) const { return value; }
+    __device__ T operator()(T /*unread*/) const { return value; }
 };
 
 template <class T>
 struct Times {
-    T factor;
-    __device__ T operator()(T x, T /*unread*/) const { return x * factor; }
-};
-
-template <class T, bool ReadsC>
-struct Blend {
-    T alpha, beta;
-    __device__ T operator()(T a, T c) const { return blend(alpha, a, beta, ReadsC ? c : 0); }
+    Computed<T> factor;
+    __device__ T operator()(T x) const { return convert<T>(convert<Computed<T>>(x) * factor); }
 };
 
 constexpr int tile_side = 32;
@@ -165,19 +158,8 @@ cudaError_t launch_fill(launch_site site, double value, span c)
 
 cudaError_t launch_scale(launch_site site, double alpha, span c)
 {
-    return with_floating_type(c.type, [&](auto element) {
+    return with_stored_floating_type(c.type, [&](auto element) {
         using T = decltype(element);
-        return map<T, T>(site, c, CUMAT_NO_TRANS, c, Times<T>{static_cast<T>(alpha)});
-    });
-}
-
-cudaError_t launch_axpby(launch_site site, double alpha, span a, double beta, span c)
-{
-    return with_floating_type(c.type, [&](auto element) {
-        return with_flag(beta != 0, [&](auto reads_c) {
-            using T = decltype(element);
-            return map<T, T>(site, a, CUMAT_NO_TRANS, c,
-                             Blend<T, decltype(reads_c)::value>{static_cast<T>(alpha), static_cast<T>(beta)});
-        });
+        return map<T, T>(site, c, CUMAT_NO_TRANS, c, Times<T>{static_cast<Computed<T>>(alpha)});
     });
 }

@@ -1,0 +1,50 @@
+/* Activations, softmax and cross-entropy. The operands follow the rules of elementwise.h.
+ *
+ * A backward call takes the forward call's `output` and the loss's `gradient` with respect to that, and writes the
+ * gradient with respect to the forward call's input to `c`, which may be either. */
+#ifndef CUMAT_ACTIVATION_H_INCLUDED
+#define CUMAT_ACTIVATION_H_INCLUDED
+
+#include <cumat/matrix.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+cumat_status cumat_sigmoid(const cumat_matrix *a, cumat_matrix *c);
+cumat_status cumat_sigmoid_backward(const cumat_matrix *output, const cumat_matrix *gradient, cumat_matrix *c);
+
+cumat_status cumat_tanh(const cumat_matrix *a, cumat_matrix *c);
+cumat_status cumat_tanh_backward(const cumat_matrix *output, const cumat_matrix *gradient, cumat_matrix *c);
+
+/** NaN stays NaN. At 0 the gradient is 0. */
+cumat_status cumat_relu(const cumat_matrix *a, cumat_matrix *c);
+cumat_status cumat_relu_backward(const cumat_matrix *output, const cumat_matrix *gradient, cumat_matrix *c);
+
+/* Row by row. -inf masks an element. A row with NaN or +inf, or with nothing but -inf, gives NaN. */
+
+cumat_status cumat_softmax(const cumat_matrix *a, cumat_matrix *c);
+cumat_status cumat_softmax_backward(const cumat_matrix *output, const cumat_matrix *gradient, cumat_matrix *c);
+
+cumat_status cumat_log_softmax(const cumat_matrix *a, cumat_matrix *c);
+cumat_status cumat_log_softmax_backward(const cumat_matrix *output, const cumat_matrix *gradient, cumat_matrix *c);
+
+/** What cumat_softmax_cross_entropy adds to: a row of f64, in this order. */
+typedef struct {
+    double loss;     /**< The sum of -log softmax(row)[label]. */
+    double labelled; /**< The rows that have a label. */
+    double correct;  /**< Those whose label is their first maximum. */
+} cumat_loss_totals;
+
+/** gradient = scale * (softmax(logits) - one-hot labels), and the 1x3 f64 matrix `totals` grows by this batch's.
+ *
+ *  `labels` has an index for each row, by the rules of select.h: a row labelled -1 has no loss and a gradient of zeros.
+ *  `gradient` may be `logits`. Either output may be NULL. */
+cumat_status cumat_softmax_cross_entropy(const cumat_matrix *logits, const cumat_matrix *labels, double scale,
+                                         cumat_matrix *gradient, cumat_matrix *totals);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+/* The formulas of softmax.h for type T. */
+
+SCALAR T TYPED(softmax_term)(softmax_kind kind, T x, T g, T maximum)
+{
+    return kind == SOFTMAX_BACKWARD ? x * g : kind == LOG_SOFTMAX_BACKWARD ? g : TYPED(exp)(x - maximum);
+}
+
+SCALAR T TYPED(softmax_factor)(softmax_kind kind, T sum)
+{
+    return IS_BACKWARD(kind) ? sum : kind == LOG_SOFTMAX ? TYPED(log)(sum) : 1 / sum;
+}
+
+/* `x` is the term, if the kind keeps those. */
+SCALAR T TYPED(softmax_result)(softmax_kind kind, T x, T g, T maximum, T factor)
+{
+    if (kind == LOG_SOFTMAX)
+        return x - maximum - factor;
+    if (kind == LOG_SOFTMAX_BACKWARD)
+        return TYPED(fma)(-TYPED(exp)(x), factor, g);
+    return kind == SOFTMAX_BACKWARD ? x * (g - factor) : x * factor;
+}
+
+SCALAR T TYPED(label_gradient)(T probability, int64_t col, int64_t label, T scale)
+{
+    return label < 0 ? 0 : scale * (probability - (T)(col == label));
+}
+
+/* `is_first` says that no element before the label's equals the maximum. */
+SCALAR void TYPED(total_row)(double *totals, int64_t label, T labelled, T maximum, T sum, bool is_first)
+{
+    totals[LOSS] = label < 0 ? 0 : TYPED(log)(sum) - (labelled - maximum);
+    totals[LABELLED] = label >= 0;
+    totals[CORRECT] = label >= 0 && labelled == maximum && is_first && !isnan(sum);
+}
+
+#undef T
+#undef TAG

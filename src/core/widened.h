@@ -1,0 +1,15 @@
+/* 16-bit operands by way of f32 copies, for a back end that has no direct route. These call the back end's f32 entries,
+ * so they have the bits of those, and a 16-bit result is rounded once. */
+#pragma once
+
+#include "core/backend.h"
+
+cumat_status gemm_widened(device *dev, const gemm_batch *p);
+cumat_status run_gemm_list_widened(device *dev, const gemm_list *list);
+
+/* For an f32 c. */
+cumat_status sum_products_widened(device *dev, const gemm_sum *s);
+
+/* For a 16-bit c: the same sum into an f32 one. */
+cumat_status sum_products_through_f32(device *dev, const gemm_sum *s);
+cumat_status sum_matrices_through_f32(device *dev, const matrix_sum *s);

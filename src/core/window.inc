@@ -1,0 +1,33 @@
+/* One element's share of im2col and of col2im, for type T. The pointers are to a channel's first row. */
+
+SCALAR void TYPED(unfold)(const window_job *job, const T *image, T *patches, int position)
+{
+    const int down = position / job->across.positions;
+    const int across = position - down * job->across.positions;
+    for (int i = 0; i < job->down.taps; i++) {
+        const int y = pixel_seen(&job->down, down, i);
+        for (int j = 0; j < job->across.taps; j++, patches += job->patches.row_stride) {
+            const int x = pixel_seen(&job->across, across, j);
+            patches[position] = y < 0 || x < 0 ? 0 : image[y * job->across.size + x];
+        }
+    }
+}
+
+/* The taps are added in order, from +0. */
+SCALAR void TYPED(fold_back)(const window_job *job, T *image, const T *patches, int pixel)
+{
+    const int y = pixel / job->across.size;
+    const int x = pixel - y * job->across.size;
+    T sum = 0;
+    for (int i = 0; i < job->down.taps; i++) {
+        const int down = position_seeing(&job->down, y, i);
+        for (int j = 0; j < job->across.taps; j++, patches += job->patches.row_stride) {
+            const int across = position_seeing(&job->across, x, j);
+            sum += down < 0 || across < 0 ? 0 : patches[down * job->across.positions + across];
+        }
+    }
+    image[pixel] = TYPED(blend)(1, sum, (T)job->beta, job->beta == 0 ? 0 : image[pixel]);
+}
+
+#undef T
+#undef TAG
