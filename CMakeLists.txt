@@ -35,6 +35,7 @@ add_compile_options(
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--threads=0;-Xcompiler=-Wall,-ffp-contract=off>")
 
 add_library(cumat SHARED
+    src/core/arithmetic_mode.c
     src/core/check.c
     src/core/context.c
     src/core/convert.c
@@ -45,6 +46,7 @@ add_library(cumat SHARED
     src/core/matrix.c
     src/core/names.c
     src/core/overlap.c
+    src/core/settings.c
     src/core/sparse.c
     src/core/storage.c
     src/core/sum_order.c
@@ -98,16 +100,19 @@ add_library(cumat SHARED
     src/io/writer.c
     src/cpu/backend.c
     src/cpu/blas.c
+    src/cpu/chains.c
     src/cpu/copy.c
     src/cpu/fold.c
     src/cpu/gemm.c
     src/cpu/graph.c
     src/cpu/map.c
+    src/cpu/parallel.c
     src/cpu/reduce.c
     src/cpu/select.c
     src/cpu/softmax.c
     src/cpu/sparse.c
     src/cpu/sparse_product.c
+    src/cpu/tile.c
     src/cpu/window.c)
 add_library(cumat::cumat ALIAS cumat)
 target_include_directories(cumat PUBLIC include PRIVATE src)

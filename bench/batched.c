@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { OURS, OUR_LIST, LOOPED, STRIDED, POINTERS, CONTENDERS };
-static const char *const who[] = {"cumat", "cumat-list", "looped", "strided", "pointers", NULL};
+enum { OURS, OUR_LIST, PORTABLE, LOOPED, STRIDED, POINTERS, CONTENDERS };
+static const char *const who[] = {"cumat", "cumat-list", "cumat-portable", "looped", "strided", "pointers", NULL};
 
 /* A loop of GPU calls takes about 10 us an item. */
 enum { MAX_LOOPED_FULL = 4096, MAX_LOOPED = 1 << 18 };
@@ -43,9 +43,12 @@ static int64_t usual_batch(const testbed *s, gemm_size size)
 
 static void time_size(const testbed *s, const char *op, gemm_size size, bool with_list, int64_t max_looped)
 {
-    void (*const runs[CONTENDERS])(void *) = {run_strided, with_list ? run_list : NULL,
+    void (*const runs[CONTENDERS])(void *) = {run_strided,
+                                              with_list ? run_list : NULL,
+                                              with_list ? run_strided : NULL,
                                               size.batch <= max_looped || !s->on->is_gpu ? s->on->looped : NULL,
-                                              s->on->strided, s->on->pointers};
+                                              s->on->strided,
+                                              s->on->pointers};
     for (precision kind = 0; kind < PRECISIONS; kind++) {
         if (!s->chosen.precisions[kind] || (kind == TF32 && !with_list && s->chosen.full)) /* Too long a sweep. */
             continue;
@@ -60,11 +63,12 @@ static void time_size(const testbed *s, const char *op, gemm_size size, bool wit
                            2 * (double)(size.batch * size.m * size.n) * (double)size.k);
         snprintf(r.shape, sizeof r.shape, "%s", g.name.text);
         for (int i = 0; i < CONTENDERS; i++) {
-            if (runs[i]) {
+            if (runs[i] && (use_portable(s, kind, i == PORTABLE) || i != PORTABLE)) {
                 verify(&g, who[i], runs[i]);
                 r.us[i] = measure(s, (task){runs[i], &g});
             }
         }
+        use_portable(s, kind, false);
         report_result(s, &r);
         gemm_case_free(&g);
     }
@@ -90,6 +94,15 @@ void bench_batched(const testbed *s)
             size.batch = usual_batch(s, size);
         time_size(s, "batched", size, true, o->full ? MAX_LOOPED_FULL : MAX_LOOPED);
     }
+}
+
+void bench_large(const testbed *s)
+{
+    static const int64_t sizes[][3] = {{4096, 4096, 4096}, {1000, 1000, 1000}, {256, 6464, 256}, {256, 256, 6464}};
+    const options *o = &s->chosen;
+    report_heading(s, "One large GEMM, m x n x k: microseconds, and cumat's speed-up", who);
+    for (int i = s->on->is_gpu ? 0 : 1; i < LENGTH(sizes); i++)
+        time_size(s, "large", (gemm_size){sizes[i][0], sizes[i][1], sizes[i][2], 1, o->op_a, o->op_b}, true, 1);
 }
 
 static void sweep_size(const testbed *s, int64_t m, int64_t n, int64_t k, int transposes)

@@ -66,6 +66,9 @@ double measure_on_host(const testbed *s, task work);
 /* Allows or forbids TF32, for libcumat and for the peers. Returns the element type. */
 cumat_type use_precision(const testbed *s, precision kind);
 
+/* Turns the portable mode on, or off again. False if it does not apply to this precision or to the chosen route. */
+bool use_portable(const testbed *s, precision kind, bool on);
+
 void measure_ceilings(testbed *s);
 
 /* The larger of the time to move the bytes once and the time to do the arithmetic. */
@@ -120,6 +123,7 @@ void report_result(const testbed *s, const result *r);
 /* The operations. */
 
 void bench_batched(const testbed *s);
+void bench_large(const testbed *s);
 void bench_sweep(const testbed *s);
 void bench_overhead(const testbed *s);
 void bench_reduce(const testbed *s);

@@ -16,7 +16,8 @@ static const char usage[] =
     "                       reduce (sums of products), sum (sums of matrices),\n"
     "                       select (updates of selected rows), gather (selection of rows),\n"
     "                       spmm (sparse products), fresh (the same with a new matrix for each call),\n"
-    "                       softmax, stream (the calls that pass over their operands once), half (16-bit products)\n"
+    "                       softmax, stream (the calls that pass over their operands once), half (16-bit products),\n"
+    "                       large (single large products)\n"
     "  --full               every operation, shape and type, unless other options narrow them\n"
     "  --shape MxNxK        a shape of your own for batched, reduce and half; for sum, ROWSxCOLSxITEMS;\n"
     "                       for select and gather, INDICESxWIDTHxROWS; for spmm and fresh, ROWSxCOLSxPER_ROW;\n"
@@ -31,11 +32,11 @@ static const char usage[] =
     "  --help\n";
 
 static const char *const operation_names[] = {"batched", "sweep", "overhead", "reduce", "sum",  "select", "gather",
-                                              "spmm",    "fresh", "softmax",  "stream", "half", NULL};
-static void (*const operations[])(const testbed *) = {bench_batched, bench_sweep,   bench_overhead, bench_reduce,
-                                                      bench_sum,     bench_select,  bench_gather,   bench_sparse,
-                                                      bench_fresh,   bench_softmax, bench_stream,   bench_half};
-enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2 };
+                                              "spmm",    "fresh", "softmax",  "stream", "half", "large",  NULL};
+static void (*const operations[])(const testbed *) = {
+    bench_batched, bench_sweep, bench_overhead, bench_reduce, bench_sum,  bench_select, bench_gather,
+    bench_sparse,  bench_fresh, bench_softmax,  bench_stream, bench_half, bench_large};
+enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2, LARGE = 1 << 12 };
 
 const char *const precision_names[] = {"f32", "f64", "tf32", NULL};
 const char *const index_laws[] = {"zipf", "uniform", "same", NULL};
@@ -155,8 +156,8 @@ static unsigned parse_options(options *o, int argc, char **argv)
         die("\"%s\" is not an option: see --help", argv[optind]);
     for (precision kind = 0; !has_type && kind < PRECISIONS; kind++)
         o->precisions[kind] = kind == F32 || o->full;
-    if (o->m > 0 && (chosen & (SWEEP | OVERHEAD)))
-        die("--shape does not apply to sweep or overhead");
+    if (o->m > 0 && (chosen & (SWEEP | OVERHEAD | LARGE)))
+        die("--shape does not apply to sweep, overhead or large");
     if (chosen == 0)
         chosen = o->full && o->m == 0 ? ~0U : 1;
     return chosen;

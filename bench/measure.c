@@ -51,6 +51,14 @@ static double median_time(const testbed *s, task work, bool on_host)
     return median(times, runs);
 }
 
+bool use_portable(const testbed *s, precision kind, bool on)
+{
+    if (kind == TF32 || s->chosen.route == CUMAT_ROUTE_VENDOR)
+        return false;
+    must(cumat_context_set_math(s->context, on ? CUMAT_MATH_PORTABLE : CUMAT_MATH_DEFAULT));
+    return true;
+}
+
 void rest(const testbed *s, double seconds)
 {
     if (s->on->is_gpu)

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { OURS, OUR_LIST, LOOPED, STRIDED_GEMV, ONE_GEMM, CONTENDERS };
-static const char *const who[] = {"cumat", "cumat-list", "looped", "strided+gemv", "one-gemm", NULL};
+enum { OURS, OUR_LIST, PORTABLE, LOOPED, STRIDED_GEMV, ONE_GEMM, CONTENDERS };
+static const char *const who[] = {"cumat", "cumat-list", "cumat-portable", "looped", "strided+gemv", "one-gemm", NULL};
 
 enum { MAX_LOOPED = 4096, SAMPLES = 3 };
 
@@ -109,9 +109,12 @@ static void time_reduction(const testbed *s, precision kind, gemm_size size)
     peer_gemm whole = g.raw;
     whole.k *= whole.batch;
     whole.batch = 1;
-    void (*const runs[CONTENDERS])(void *) = {run_reduce, run_list,
+    void (*const runs[CONTENDERS])(void *) = {run_reduce,
+                                              run_list,
+                                              run_reduce,
                                               size.batch <= MAX_LOOPED || !s->on->is_gpu ? s->on->looped_reduce : NULL,
-                                              s->on->strided_and_gemv, joined ? s->on->looped : NULL};
+                                              s->on->strided_and_gemv,
+                                              joined ? s->on->looped : NULL};
     double depth = (double)size.batch * (double)size.k;
     double bytes = (double)cumat_type_size(type);
     result r = {.op = "reduce", .who = who};
@@ -119,9 +122,10 @@ static void time_reduction(const testbed *s, precision kind, gemm_size size)
                        2 * depth * (double)(size.m * size.n));
     snprintf(r.shape, sizeof r.shape, "%s", name_of(kind, size, N, T).text);
     for (int i = 0; i < CONTENDERS; i++) {
-        if (runs[i])
+        if (runs[i] && (use_portable(s, kind, i == PORTABLE) || i != PORTABLE))
             r.us[i] = verify_and_measure(s, (task){runs[i], i == ONE_GEMM ? &whole : &g.raw}, g.c, samples, &r, i);
     }
+    use_portable(s, kind, false);
     r.scratch_bytes[OURS] = scratch_of(s, (task){run_reduce, &g});
     r.scratch_bytes[STRIDED_GEMV] = bytes * (double)size.batch * (double)(size.m * size.n + 1);
     r.has_scratch = true;

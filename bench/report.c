@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SHAPE_WIDTH = 52, COLUMN_WIDTH = 13 };
+enum { SHAPE_WIDTH = 52, COLUMN_WIDTH = 14 };
 
 void report_card(const testbed *s)
 {

@@ -42,7 +42,7 @@ public:
 
     __device__ Pack<T, N> load(int64_t position) const
     {
-        if (lines_.aligned)
+        if (N > 1 && lines_.aligned)
             return *reinterpret_cast<const Pack<T, N> *>(address(position));
         Pack<T, N> values;
 #pragma unroll
@@ -77,10 +77,10 @@ __device__ void store_line(const fold_job &job, const Lines &lines, int64_t line
 }
 
 template <class T, int N, bool Contiguous, fold_kind Kind>
-__global__ void __launch_bounds__(most_threads)
+__global__ void __launch_bounds__(most_threads, 1)
     fold_kernel(const __grid_constant__ fold_job job, const __grid_constant__ Lines lines)
 {
-    constexpr int burst = N > 1 ? 4 : 8;
+    constexpr int burst = N > 1 ? 4 : Contiguous && sizeof(T) == 4 ? 16 : 8;
     const int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const int64_t line = thread >> lines.lane_bits;
     const int64_t step = int64_t{N} << lines.lane_bits;
@@ -91,26 +91,28 @@ __global__ void __launch_bounds__(most_threads)
     wait_for_last_kernel();
 
     partial p = empty_partial(Kind);
-#pragma unroll 1
-    for (int64_t first = (thread - (line << lines.lane_bits)) * N; first < end; first += burst * step) {
-        Pack<T, N> x[burst];
+    const auto fold_burst = [&](int64_t first, auto is_inside) {
+        Pack<T, N> x[burst] = {};
         Pack<T, N> y[burst] = {};
 #pragma unroll
-        for (int i = 0; i < burst; i++) { // A pack past the end repeats the first, and is not used.
-            const int64_t position = first + i * step < end ? first + i * step : first;
-            x[i] = a.load(position);
-            if constexpr (Kind == DOT)
-                y[i] = b.load(position);
-        }
-#pragma unroll
         for (int i = 0; i < burst; i++) {
-            if (first + i * step >= end)
-                break;
-#pragma unroll
-            for (int j = 0; j < N; j++)
-                p = folded(Kind, p, x[i].at[j], y[i].at[j], first + i * step + j);
+            if (is_inside(first + i * step))
+                x[i] = a.load(first + i * step);
+            if (Kind == DOT && is_inside(first + i * step))
+                y[i] = b.load(first + i * step);
         }
-    }
+#pragma unroll
+        for (int i = 0; i < burst * N; i++) {
+            if (is_inside(first + i / N * step))
+                p = folded(Kind, p, x[i / N].at[i % N], y[i / N].at[i % N], first + i / N * step + i % N);
+        }
+    };
+    int64_t first = (thread - (line << lines.lane_bits)) * N;
+#pragma unroll 1
+    for (; first + (burst - 1) * step < end; first += burst * step)
+        fold_burst(first, [](int64_t) { return true; });
+    if (first < end)
+        fold_burst(first, [end](int64_t position) { return position < end; });
     p = join_partials<Kind>(p, lines.lanes_in_block);
     if ((threadIdx.x & (lines.lanes_in_block - 1)) != 0 || line >= lines.count)
         return;
@@ -130,11 +132,6 @@ __global__ void __launch_bounds__(most_threads)
     const partial p = join_partials<Kind>(lines.parts[int64_t{blockIdx.x} * parts + threadIdx.x % parts], parts);
     if (threadIdx.x == 0)
         store_line(job, lines, blockIdx.x, result_of(Kind, p));
-}
-
-line_order order_of(const fold_job &job)
-{
-    return order_of_line(job.a.type, line_length(&job), MAX_FOLD_LANES);
 }
 
 int64_t parts_of(line_order order)
@@ -157,7 +154,7 @@ bool has_aligned_packs(span s, int64_t length, int pack)
 template <class T, fold_kind Kind>
 cudaError_t launch_kind(launch_site site, const fold_job &job, void *scratch)
 {
-    const line_order order = order_of(job);
+    const line_order order = order_of_fold(&job);
     const int64_t length = line_length(&job);
     const int parts = static_cast<int>(parts_of(order));
     const bool contiguous = has_contiguous_lines(job.a, length) && has_contiguous_lines(job.b, length);
@@ -193,7 +190,7 @@ cudaError_t launch_kind(launch_site site, const fold_job &job, void *scratch)
 
 int64_t fold_scratch_bytes(const fold_job *job)
 {
-    const int64_t parts = parts_of(order_of(*job));
+    const int64_t parts = parts_of(order_of_fold(job));
     return parts == 1 ? 0 : element_count(job->c) * parts * int64_t{sizeof(partial)};
 }
 

@@ -14,8 +14,8 @@ cudaError_t launch_batch_sum(launch_site site, const matrix_sum *s, void *scratc
 
 bool has_tf32(launch_site site);
 
-/* With one chunk, does the whole sum. With more, packs their products at `partials` and leaves c alone. */
-cudaError_t launch_tiled_gemm(launch_site site, const gemm_sum *s, const tiling *t, void *partials);
+/* c has an item for each chunk. */
+cudaError_t launch_tiled_gemm(launch_site site, const gemm_sum *s, const tiling *t);
 
 #ifdef __cplusplus
 }

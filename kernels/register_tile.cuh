@@ -82,7 +82,7 @@ public:
                     values = *place;
 #pragma unroll
                 for (int r = 0; r < run; r++)
-                    values.at[r] = blend(alpha, sums_[i][j + r], beta, values.at[r]);
+                    values.at[r] = blend(alpha, sums_[i][j + r] + T{0}, beta, values.at[r]);
                 *place = values;
             }
         }

@@ -16,13 +16,17 @@ namespace
 
 constexpr int fewest_threads = 128;
 constexpr int static_shared_bytes = 1024;
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int most_full_blocks = 2;
+#else
+constexpr int most_full_blocks = 1;
+#endif
 
 struct Rows {
     int64_t count;
     LongDivisor per_item;
     int lane_bits;
     int staged_elements; // Of each input.
-    bool contiguous;     // In every operand.
 };
 
 // Neighbouring elements that some of the block's threads copy together: all its rows, or else one.
@@ -40,11 +44,13 @@ struct Stretch {
         };
         const int head = to_boundary(global) == to_boundary(shared) ? min(to_boundary(global), length) : length;
         const int tail = head + (length - head) / n * n;
+#pragma unroll 1
         for (int i = worker; i < head; i += workers)
             move(Pack<T, 1>{}, i);
-#pragma unroll 4
+#pragma unroll 1
         for (int i = head + worker * n; i < tail; i += workers * n)
             move(Pack<T, n>{}, i);
+#pragma unroll 1
         for (int i = tail + worker; i < length; i += workers)
             move(Pack<T, 1>{}, i);
     }
@@ -66,39 +72,64 @@ struct Stretch {
     }
 };
 
-// One lane's elements of a row. In global memory they may be unaligned, and move one by one.
+// One lane's elements of a row. In global memory several loads must be in flight, and packs may be unaligned.
 template <class T, int N, bool Staged>
 struct Lane {
     using Index = std::conditional_t<Staged, int, int64_t>;
     using Values = Pack<T, N>;
+    static constexpr int burst = Staged ? 1 : N > 1 ? 4 : 8;
     int lane, lanes;
     Index length;
 
+    static __device__ bool moves_whole(const T *place)
+    {
+        return N == 1 || Staged || reinterpret_cast<uintptr_t>(place) % sizeof(Values) == 0;
+    }
+
     static __device__ Values load(const T *place)
     {
+        if (moves_whole(place))
+            return *reinterpret_cast<const Values *>(place);
         Values values;
-        if constexpr (Staged)
-            values = *reinterpret_cast<const Values *>(place);
-        for (int i = 0; !Staged && i < N; i++)
+        for (int i = 0; i < N; i++)
             values.at[i] = place[i];
         return values;
+    }
+
+    static __device__ void store(T *place, const Values &values)
+    {
+        if (moves_whole(place))
+            *reinterpret_cast<Values *>(place) = values;
+        else
+            for (int i = 0; i < N; i++)
+                place[i] = values.at[i];
     }
 
     // Calls `body` with each element of x and g and its column. With `Writes`, what it returns goes to `to`.
     template <bool ReadsG, bool Writes, class Body>
     __device__ void for_each(const T *x, const T *g, T *to, Body body) const
     {
-#pragma unroll 2
-        for (Index col = lane * N; col < length; col += lanes * N) {
-            Values values = load(x + col);
-            const Values gradients = ReadsG ? load(g + col) : Values{};
+        constexpr int unrolled = Staged ? 2 : 1;
+        const int step = lanes * N;
+#pragma unroll unrolled
+        for (Index first = lane * N; first < length; first += burst * step) {
+            Values values[burst];
+            Values gradients[burst] = {};
 #pragma unroll
-            for (int i = 0; i < N; i++)
-                values.at[i] = body(values.at[i], gradients.at[i], col + i);
-            if constexpr (Writes && Staged)
-                *reinterpret_cast<Values *>(to + col) = values;
-            for (int i = 0; Writes && !Staged && to && i < N; i++)
-                to[col + i] = values.at[i];
+            for (int b = 0; b < burst; b++) { // A pack past the end repeats the first, and is not used.
+                const Index col = first + b * step < length ? first + b * step : first;
+                values[b] = load(x + col);
+                if (ReadsG)
+                    gradients[b] = load(g + col);
+            }
+#pragma unroll
+            for (int b = 0; b < burst && first + b * step < length; b++) {
+#pragma unroll
+                for (int i = 0; i < N; i++)
+                    values[b].at[i] = body(values[b].at[i], gradients[b].at[i], first + b * step + i);
+                if (Writes)
+                    store(to + first + b * step, values[b]);
+            }
         }
     }
 };
@@ -109,7 +140,7 @@ __device__ void run_passes(const softmax_job &job, const Lane<T, N, Staged> &min
 {
     using Index = typename Lane<T, N, Staged>::Index;
     constexpr bool backward = IS_BACKWARD(Kind);
-    constexpr bool keeps = KEEPS_TERMS(Kind);
+    constexpr bool keeps = KEEPS_TERMS(Kind) && Staged; // Another exp costs less than another write to memory.
     const auto label = static_cast<Index>(wide_label);
 
     T maximum = -INFINITY;
@@ -145,18 +176,26 @@ __device__ void run_passes(const softmax_job &job, const Lane<T, N, Staged> &min
 
     const T factor = BY_TYPE(T, softmax_factor)(Kind, sums.at[0]);
     const auto scale = static_cast<T>(job.scale);
-    mine.template for_each<backward, true>(keeps ? c : x, g, c, [&](T value, T gradient, Index col) {
+    mine.template for_each<backward, true>(x, g, c, [&](T value, T gradient, Index col) {
+        if (KEEPS_TERMS(Kind) && !keeps)
+            value = BY_TYPE(T, softmax_term)(Kind, value, gradient, maximum);
         const T result = BY_TYPE(T, softmax_result)(Kind, value, gradient, maximum, factor);
-        return Kind == CROSS_ENTROPY ? BY_TYPE(T, label_gradient)(result, col, label, scale) : result;
+        return Kind == CROSS_ENTROPY ? BY_TYPE(T, label_gradient)(result, col == label, label >= 0, scale) : result;
     });
 }
 
-template <class T, int N, bool Staged, softmax_kind Kind>
-__global__ void __launch_bounds__(MAX_SOFTMAX_LANES)
+// CONTIGUOUS rows are staged too, and have no gaps between them in any operand.
+enum Placing { IN_GLOBAL, STAGED, CONTIGUOUS };
+
+// Short rows need many blocks at once, and so few registers. Kernels that would spill for that get twice as many.
+template <class T, int N, Placing Where, softmax_kind Kind>
+__global__ void __launch_bounds__(MAX_SOFTMAX_LANES,
+                                  sizeof(T) == 4 && Where != IN_GLOBAL && Kind != CROSS_ENTROPY ? most_full_blocks : 1)
     softmax_kernel(const __grid_constant__ softmax_job job, const __grid_constant__ watched_indices labels,
                    const Rows rows)
 {
-    using MyLane = Lane<T, N, Staged>;
+    constexpr bool contiguous = Where == CONTIGUOUS;
+    using MyLane = Lane<T, N, Where != IN_GLOBAL>;
     const int lanes = 1 << rows.lane_bits;
     const int thread = static_cast<int>(threadIdx.x);
     const int rows_in_block = static_cast<int>(blockDim.x) >> rows.lane_bits;
@@ -168,8 +207,7 @@ __global__ void __launch_bounds__(MAX_SOFTMAX_LANES)
     int64_t row = line;
     const int64_t item = rows.per_item.divide(row);
     const auto row_in = [&](const span &s) { // A thread past the last row still needs the block's first.
-        return static_cast<T *>(s.data) +
-               (rows.contiguous ? line * s.cols : item * s.batch_stride + row * s.row_stride);
+        return static_cast<T *>(s.data) + (contiguous ? line * s.cols : item * s.batch_stride + row * s.row_stride);
     };
     const T *x = row_in(job.a);
     const T *g = row_in(job.gradient);
@@ -182,14 +220,14 @@ __global__ void __launch_bounds__(MAX_SOFTMAX_LANES)
         label = line < rows.count ? line_at(&labels.list, item, row) : label;
         report_if(label == BAD_LINE, labels);
     }
-    if constexpr (Staged) {
+    if constexpr (Where != IN_GLOBAL) {
         const int cols = static_cast<int>(job.a.cols);
-        const int before = rows.contiguous ? own_row * cols : 0; // Of the thread's row, in its stretch.
+        const int before = contiguous ? own_row * cols : 0; // Of the thread's row, in its stretch.
         const auto block_rows = static_cast<int>(min(rows.count - first_line, int64_t{rows_in_block}));
-        const Stretch<T> stretch = rows.contiguous ? Stretch<T>{block_rows * cols, thread, static_cast<int>(blockDim.x)}
-                                                   : Stretch<T>{mine.length, mine.lane, lanes};
+        const Stretch<T> stretch = contiguous ? Stretch<T>{block_rows * cols, thread, static_cast<int>(blockDim.x)}
+                                              : Stretch<T>{mine.length, mine.lane, lanes};
         // Lanes that read single elements can start anywhere, and then share the alignment of the first input.
-        const auto shift = N == 1 && rows.contiguous ? reinterpret_cast<uintptr_t>(x - before) % VECTOR_BYTES : 0;
+        const auto shift = N == 1 && contiguous ? reinterpret_cast<uintptr_t>(x - before) % VECTOR_BYTES : 0;
         T *staged_x = shared_memory<T>() + shift / sizeof(T) + own_row * cols;
         T *staged_g = staged_x + rows.staged_elements;
         stretch.load(x - before, staged_x - before);
@@ -210,23 +248,24 @@ __global__ void __launch_bounds__(MAX_SOFTMAX_LANES)
 template <class T, softmax_kind Kind>
 cudaError_t launch_kind(launch_site site, const softmax_job &job, const watched_indices &labels)
 {
-    const line_order order = order_of_line(job.a.type, job.a.cols, MAX_SOFTMAX_LANES);
+    const line_order order = order_of_softmax(job.a);
     const int threads = std::max(static_cast<int>(order.lanes), fewest_threads);
     const int64_t rows_in_block = threads / order.lanes;
     const int64_t elements = (rows_in_block * job.a.cols / vector_length<T> + 2) * vector_length<T>;
     const int64_t bytes = (IS_BACKWARD(Kind) ? 2 : 1) * elements * int64_t{sizeof(T)};
     const bool staged = bytes + static_shared_bytes <= site.shared_bytes;
     const Rows rows = {job.a.count * job.a.rows, LongDivisor(job.a.rows), bits_in(order.lanes - 1),
-                       staged ? static_cast<int>(elements) : 0,
-                       is_packed(job.a) && is_packed(job.gradient) && is_packed(job.c)};
+                       staged ? static_cast<int>(elements) : 0};
     Grid grid = {ceil_div(rows.count, rows_in_block), dim3(threads), staged ? static_cast<int>(bytes) : 0,
                  static_shared_bytes};
     grid.starts_early = true;
-    return with_flag(staged, [&](auto flag) {
-        constexpr bool in_shared_memory = decltype(flag)::value;
+    return with_flag(order.pack > 1, [&](auto has_packs) {
+        constexpr int n = decltype(has_packs)::value ? vector_length<T> : 1;
+        const bool contiguous = is_packed(job.a) && is_packed(job.gradient) && is_packed(job.c);
         return launch(site, grid,
-                      order.pack > 1 ? softmax_kernel<T, vector_length<T>, in_shared_memory, Kind>
-                                     : softmax_kernel<T, 1, in_shared_memory, Kind>,
+                      !staged      ? softmax_kernel<T, n, IN_GLOBAL, Kind>
+                      : contiguous ? softmax_kernel<T, n, CONTIGUOUS, Kind>
+                                   : softmax_kernel<T, n, STAGED, Kind>,
                       job, labels, rows);
     });
 }

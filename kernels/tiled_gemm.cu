@@ -43,15 +43,9 @@ cudaError_t launch_f64_tiles(const TiledSum &s)
 
 } // namespace
 
-cudaError_t launch_tiled_gemm(launch_site site, const gemm_sum *s, const tiling *t, void *partials)
+cudaError_t launch_tiled_gemm(launch_site site, const gemm_sum *s, const tiling *t)
 {
-    gemm_sum sum = *s;
-    if (t->chunks > 1) {
-        sum.c = sum_of_chunks(s, t, partials).a;
-        sum.form.alpha = 1;
-        sum.form.beta = 0;
-    }
-    const TiledSum tiled(site, sum, *t);
+    const TiledSum tiled(site, *s, *t);
     if (t->kind == F32_TENSOR)
         return launch_tf32_tiles(tiled);
     return t->kind == F32_FMA ? launch_f32_tiles(tiled) : launch_f64_tiles(tiled);

@@ -1,7 +1,7 @@
 pkg_check_modules(check REQUIRED check)
 
 set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan sparse
-    sparse_product arithmetic elementary statistics softmax gradients optimiser random convolution graph half
+    sparse_product arithmetic elementary statistics softmax gradients optimiser random convolution graph half portable
     file_reading file_writing file_samples)
 set(cpu_suites file_fuzz file_locale)
 set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles)
@@ -16,7 +16,7 @@ function(add_check name)
 endfunction()
 
 add_executable(cumat-tests main.c file_examples.c file_support.c fuzz/property.c guarded.c index_oracle.c
-    product_oracle.c sparse_oracle.c sum_oracle.c support.c)
+    product_oracle.c sparse_oracle.c sum_oracle.c support.c sweep.c)
 foreach(suite IN LISTS suites cpu_suites)
     target_sources(cumat-tests PRIVATE test_${suite}.c)
     add_check(cpu.${suite} cumat-tests cpu ${suite})

@@ -43,6 +43,7 @@ static const struct {
     {"convolution", convolution_cases, NULL},
     {"graph", graph_cases, NULL},
     {"half", half_cases, NULL},
+    {"portable", portable_cases, NULL},
     {"file_reading", file_reading_cases, NULL},
     {"file_writing", file_writing_cases, NULL},
     {"file_fuzz", file_fuzz_cases, NULL},

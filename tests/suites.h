@@ -27,6 +27,7 @@ void random_cases(Suite *suite);
 void convolution_cases(Suite *suite);
 void graph_cases(Suite *suite);
 void half_cases(Suite *suite);
+void portable_cases(Suite *suite);
 void file_reading_cases(Suite *suite);
 void file_writing_cases(Suite *suite);
 void file_fuzz_cases(Suite *suite);

@@ -68,6 +68,7 @@ static void open_context(void)
 {
     OK(cumat_context_create(&context, device_name));
     own_stream = cumat_context_stream(context);
+    OK(cumat_context_set_math(context, CUMAT_MATH_DEFAULT));
     OK(cumat_context_set_route(context, CUMAT_ROUTE_VENDOR));
     for (cumat_type type = CUMAT_F32; type <= CUMAT_F64; type++)
         OK(cumat_batch_sum(1, zeros(type, 2, 1, 1), 0, zeros(type, 1, 1, 1)));

@@ -83,7 +83,7 @@ START_TEST(settings_are_kept_and_bad_ones_change_nothing)
     OK(cumat_context_set_math(context, CUMAT_MATH_TF32));
     REFUSED(cumat_context_set_route(context, (cumat_route)3), CUMAT_INVALID_ARGUMENT, "route is 3");
     REFUSED(cumat_context_set_math(context, (cumat_math)-1), CUMAT_INVALID_ARGUMENT, "math is -1");
-    REFUSED(cumat_context_set_math(context, CUMAT_MATH_PORTABLE), CUMAT_UNSUPPORTED, "CUMAT_MATH_PORTABLE");
+    REFUSED(cumat_context_set_threads(context, 0), CUMAT_INVALID_ARGUMENT, "threads is 0");
     ck_assert_int_eq(cumat_context_route(context), CUMAT_ROUTE_OWN);
     ck_assert_int_eq(cumat_context_math(context), CUMAT_MATH_TF32);
     OK(cumat_context_set_stream(context, NULL));

@@ -131,6 +131,7 @@ START_TEST(a_graph_keeps_its_memory_and_its_context_and_then_lets_go)
 
 START_TEST(what_cannot_be_recorded_is_refused_and_recording_goes_on)
 {
+    cumat_matrix *foreign = zeros(CUMAT_F64, 1, 1, 1);
     cumat_context *usual = use_fresh_context();
     OK(cumat_context_set_stream(context, NULL));
     cumat_matrix *c = zeros(CUMAT_F64, 1, 1, 1);
@@ -145,6 +146,7 @@ START_TEST(what_cannot_be_recorded_is_refused_and_recording_goes_on)
     REFUSED(cumat_matrix_get(c, 0, 0, &value), CUMAT_UNSUPPORTED, "being captured");
     REFUSED(cumat_matrix_upload(c, &value, sizeof value), CUMAT_UNSUPPORTED, "being captured");
     REFUSED(cumat_sparse_from_index(&s, CUMAT_F32, CUMAT_ROW_SPARSE, 3, c, NULL), CUMAT_UNSUPPORTED, "being captured");
+    REFUSED(cumat_copy(foreign, N, c), CUMAT_UNSUPPORTED, "being captured");
     REFUSED(cumat_exp(NULL, c), CUMAT_INVALID_ARGUMENT, "a is NULL");
     OK(cumat_select_rows(zeros(CUMAT_F32, 1, 1, 1), c, zeros(CUMAT_F32, 1, 1, 1)));
     OK(cumat_add_scalar(c, 1, c));

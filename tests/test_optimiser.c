@@ -70,6 +70,9 @@ START_TEST(plain_sgd_needs_no_velocity_and_gradients_can_be_clipped_on_the_devic
     cumat_matrix *weights = filled(CUMAT_F32, 1, 1, 2, 1);
     OK(cumat_sgd_step(&(cumat_sgd){.rate = 2}, gradient, NULL, weights));
     expect_values(weights, VALUES(-5, 9));
+    OK(cumat_fill(INFINITY, weights));
+    OK(cumat_sgd_step(&(cumat_sgd){.rate = 2}, gradient, NULL, weights));
+    expect_all(weights, INFINITY);
 }
 
 START_TEST(bad_settings_are_refused)

@@ -19,6 +19,11 @@ within() {
     }
 }
 
+# expect_portable CHECKSUM PROGRAM ARGUMENT...: the checksum is the one that an H100 gave.
+expect_portable() {
+    expect "$(CUMAT_MATH=portable "$build/$2" "${@:3}")" "^checksum $1$"
+}
+
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT
 printf 'One fish, two fish; red fish, BLUE fish.\n%.0s' {1..400} >"$folder/text"
@@ -34,6 +39,9 @@ train convolution "$folder/images" 1 4
 within 'test accuracy' 100 100
 train sparse_classifier "$folder/rows" "$folder/rows" 1 20
 within 'test loss' 0 0.01
+expect_portable e7377891e03a4637 language_model "$folder/text" 1 8
+expect_portable c4b2dfd21a876dff convolution "$folder/images" 1 4
+expect_portable c1e591da0072ec11 sparse_classifier "$folder/rows" "$folder/rows" 1 20
 refused 'too few for a minibatch' "$build/language_model" "$folder/rows"
 refused 'usage: convolution' "$build/convolution" "$folder/images" one
 refused 'skipped index\[0\] = 7' "$build/sparse_classifier" <(echo '7 1:1') "$folder/rows"
@@ -49,11 +57,13 @@ train sparse_classifier "$data/mushroom.train.libsvm" "$data/mushroom.test.libsv
 within 'training loss' 0.00398317 0.00398319
 within 'test loss' 0.004304598 0.004304618
 within accuracy 100 100
-if [[ $CUMAT_DEVICE == cpu ]]; then
-    head -c 100000 "$data/shakespeare.txt" >"$folder/text"
-    train language_model "$folder/text" 1 2
-    within 'validation perplexity' 1 300
-else
+head -c 100000 "$data/shakespeare.txt" >"$folder/text"
+train language_model "$folder/text" 1 2
+within 'validation perplexity' 1 300
+expect_portable 88b8502feff248d9 convolution "$data/digits.csv"
+expect_portable 610990ebc793e7e9 sparse_classifier "$data/mushroom.train.libsvm" "$data/mushroom.test.libsvm"
+if [[ $CUMAT_DEVICE != cpu ]]; then
+    expect_portable b0d22e68e1c7936d language_model "$data/shakespeare.txt"
     train language_model "$data/shakespeare.txt"
     expect "$output" '^204062 words, a vocabulary of 6464$'
     within 'validation perplexity' 1 300

@@ -15,7 +15,7 @@ typedef struct cumat_context cumat_context;
 typedef enum {
     CUMAT_MATH_DEFAULT = 0, /**< Full precision: f32 means f32. */
     CUMAT_MATH_TF32 = 1,    /**< f32 products on a GPU may round their inputs to TF32 and use tensor cores. */
-    CUMAT_MATH_PORTABLE = 2 /**< Reserved: refused with CUMAT_UNSUPPORTED. */
+    CUMAT_MATH_PORTABLE = 2 /**< The same bits on the CPU and on every GPU. It rules out CUMAT_ROUTE_VENDOR. */
 } cumat_math;
 
 typedef enum {
@@ -51,11 +51,17 @@ cumat_status cumat_context_create(cumat_context **out, const char *device);
  *  whole device here, which ruins the capture. NULL does nothing. */
 void cumat_context_destroy(cumat_context *context);
 
+/** A context starts with what $CUMAT_MATH says: "default", "tf32" or "portable". */
 cumat_status cumat_context_set_math(cumat_context *context, cumat_math math);
 cumat_math cumat_context_math(const cumat_context *context);
 
 cumat_status cumat_context_set_route(cumat_context *context, cumat_route route);
 cumat_route cumat_context_route(const cumat_context *context);
+
+/** The most threads that the CPU's own products use, from 1 to 1,024. No result depends on it. A context starts with
+ *  $CUMAT_THREADS, or else the processors that the thread may run on. OpenBLAS has a setting of its own. */
+cumat_status cumat_context_set_threads(cumat_context *context, int threads);
+int cumat_context_threads(const cumat_context *context);
 
 /** `stream` is a cudaStream_t of the context's GPU; NULL is CUDA's default stream, and all that a CPU context takes.
  *  Later work is ordered after the work queued so far. The stream must exist whenever a call other than a destruction

@@ -1,7 +1,7 @@
 /* Calls that treat every element of a matrix or batch alike.
  *
  * Except for cumat_fill, the operands are f32 or f64. An input has the shape of the output, and either its count or one
- * item that serves them all. It may be the very same view as the output. */
+ * item that serves them all. It may be the very same view as the output. Scalars are first rounded to the type. */
 #ifndef CUMAT_ELEMENTWISE_H_INCLUDED
 #define CUMAT_ELEMENTWISE_H_INCLUDED
 

@@ -2,8 +2,10 @@
  *
  * Between cumat_graph_begin and cumat_graph_end, calls on the context are checked and recorded but not run. Their
  * `double` arguments, lists, route and math are frozen, while the contents of matrices are read at each replay. A call
- * that waits, or that involves the host or another context, is refused with CUMAT_UNSUPPORTED, and recording goes on.
- */
+ * that waits, that involves the host or another context, that makes a sparse matrix or that launches a graph is refused
+ * with CUMAT_UNSUPPORTED, and recording goes on. A new dense matrix is made and zeroed at once, not at each replay.
+ *
+ * No call needs a run before it is recorded, except a sparse product on a GPU under CUMAT_ROUTE_VENDOR. */
 #ifndef CUMAT_GRAPH_H_INCLUDED
 #define CUMAT_GRAPH_H_INCLUDED
 
@@ -13,7 +15,7 @@
 extern "C" {
 #endif
 
-/** It keeps its context alive, and all the memory that its calls use. */
+/** It keeps its context alive, and the memory that its calls use, unless that is wrapped without a release function. */
 typedef struct cumat_graph cumat_graph;
 
 cumat_status cumat_graph_begin(cumat_graph **out, cumat_context *context);

@@ -1,7 +1,8 @@
-/* Whole optimiser steps, each in one pass. The matrices follow the rules of elementwise.h, and have one count.
+/* Whole optimiser steps, each in one pass. The matrices follow the rules of elementwise.h.
  *
  * A graph freezes the numbers in the settings. One that must change between replays can be the element of a 1x1 matrix
- * instead, of 32 or 64 bits, which is read when the work runs. */
+ * instead, of 32 or 64 bits, which is read when the work runs. Keep a step number in f64, where cumat_add_scalar can
+ * advance it. */
 #ifndef CUMAT_OPTIMISER_H_INCLUDED
 #define CUMAT_OPTIMISER_H_INCLUDED
 

@@ -17,17 +17,33 @@
 
 typedef struct backend backend;
 
+typedef struct {
+    cumat_math math;
+    cumat_route route;
+    int threads;
+} settings;
+
 /* The state of a context that both ends read. A back end's own state starts with it. */
 struct device {
     _Atomic(const backend *) backend; /* The CPU has another while it records. */
     cumat_device_info info;
-    cumat_math math;
-    cumat_route route;
+    settings chosen;
     void *stream;
     bool capturing;          /* Set by enter(): work is being recorded into a graph instead of run. */
     storage_list *recording; /* Unless NULL, that graph is the library's own, and this is what it uses. */
     _Atomic int64_t bytes_in_use, peak_bytes;
 };
+
+static inline bool is_portable(const device *dev)
+{
+    return dev->chosen.math == CUMAT_MATH_PORTABLE;
+}
+
+/* The own route has the same order on both back ends, which is most of what the portable mode is. */
+static inline cumat_route route_of(const device *dev)
+{
+    return is_portable(dev) ? CUMAT_ROUTE_OWN : dev->chosen.route;
+}
 
 /* Products of any shapes, none of them empty, with what the back end has prepared for them. */
 typedef struct {

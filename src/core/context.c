@@ -1,5 +1,6 @@
 #include "core/context.h"
 
+#include "core/arithmetic_mode.h"
 #include "core/check.h"
 #include "core/error.h"
 #include "core/log.h"
@@ -9,11 +10,14 @@
 
 cumat_status enter(cumat_context *context)
 {
-    return context->dev->backend->enter(context->dev);
+    TRY(context->dev->backend->enter(context->dev));
+    begin_default_arithmetic();
+    return CUMAT_OK;
 }
 
 cumat_status leave(cumat_context *context, cumat_status status)
 {
+    end_default_arithmetic();
     context->dev->backend->leave(context->dev);
     return status;
 }
@@ -49,6 +53,8 @@ cumat_status cumat_context_create(cumat_context **out, const char *device)
 {
     begin_call(__func__);
     TRY(check_not_null("out", out));
+    settings chosen;
+    TRY(read_settings(&chosen));
     cumat_context *context = malloc(sizeof *context);
     if (!context)
         return out_of_host_memory();
@@ -58,6 +64,7 @@ cumat_status cumat_context_create(cumat_context **out, const char *device)
         free(context);
         return status;
     }
+    context->dev->chosen = chosen;
     *out = context;
     return CUMAT_OK;
 }
@@ -74,36 +81,6 @@ void cumat_context_destroy(cumat_context *context)
         return;
     context->dev->backend->close(context->dev);
     free(context);
-}
-
-cumat_status cumat_context_set_math(cumat_context *context, cumat_math math)
-{
-    begin_call(__func__);
-    TRY(check_not_null("context", context));
-    TRY(check_enumerator("math", math, CUMAT_MATH_DEFAULT, CUMAT_MATH_PORTABLE));
-    if (math == CUMAT_MATH_PORTABLE)
-        return fail(CUMAT_UNSUPPORTED, "math is CUMAT_MATH_PORTABLE, which this version does not have");
-    context->dev->math = math;
-    return CUMAT_OK;
-}
-
-cumat_math cumat_context_math(const cumat_context *context)
-{
-    return context ? context->dev->math : CUMAT_MATH_DEFAULT;
-}
-
-cumat_status cumat_context_set_route(cumat_context *context, cumat_route route)
-{
-    begin_call(__func__);
-    TRY(check_not_null("context", context));
-    TRY(check_enumerator("route", route, CUMAT_ROUTE_AUTO, CUMAT_ROUTE_VENDOR));
-    context->dev->route = route;
-    return CUMAT_OK;
-}
-
-cumat_route cumat_context_route(const cumat_context *context)
-{
-    return context ? context->dev->route : CUMAT_ROUTE_AUTO;
 }
 
 cumat_status cumat_context_set_stream(cumat_context *context, void *stream)

@@ -9,9 +9,13 @@ struct cumat_context {
     bool logging;
 };
 
+/* Those that a new context starts with. */
+cumat_status read_settings(settings *out);
+
 cumat_context *context_retain(cumat_context *context);
 
-/* Makes the device ready for its back end's entries. A success is paired with leave(), which passes a status through:
+/* Makes the device, and the host's arithmetic, ready for the back end's entries.
+ * A success is paired with leave(), which passes a status through:
  *
  *     TRY(enter(context));
  *     return leave(context, work(context->dev));

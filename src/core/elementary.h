@@ -7,14 +7,6 @@
 
 #include <stdbool.h>
 
-#if defined(__CUDA_ARCH__)
-#define UNROLLED _Pragma("unroll")
-#elif defined(__CUDACC__)
-#define UNROLLED
-#else
-#define UNROLLED _Pragma("GCC unroll 32")
-#endif
-
 /* LN2_HIGH has few enough bits that its product with any exponent is exact. Each count of terms leaves out less than a
  * tenth of an ulp of its Taylor series. */
 

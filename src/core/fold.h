@@ -13,13 +13,14 @@ typedef struct {
     int64_t lanes;
 } line_order;
 
-static inline line_order order_of_line(cumat_type type, int64_t length, int64_t most_lanes)
+/* Up to a warp, a lane gets about 32 elements, and a short line enough lanes to share a cache line. Beyond that it gets
+ * up to `per_lane`, which pays for starting a thread and for joining the lanes. */
+static inline line_order order_of_line(cumat_type type, int64_t length, int64_t per_lane, int64_t most_lanes)
 {
     const int vector = (int)(VECTOR_BYTES / cumat_type_size(type));
     line_order order = {length % vector == 0 ? vector : 1, 1};
-    /* 32 elements keep a thread's loads in flight, and a short line still needs neighbours to share a cache line. */
-    while (order.lanes < most_lanes &&
-           (32 * order.lanes < length || (order.lanes < 8 && 8 * order.lanes * order.pack <= length)))
+    while (order.lanes < most_lanes && ((order.lanes < 32 ? 32 : per_lane) * order.lanes < length ||
+                                        (order.lanes < 8 && 8 * order.lanes * order.pack <= length)))
         order.lanes *= 2;
     return order;
 }
@@ -48,6 +49,11 @@ static inline int64_t line_length(const fold_job *job)
     return element_count(job->a) / element_count(job->c);
 }
 
+static inline line_order order_of_fold(const fold_job *job)
+{
+    return order_of_line(job->a.type, line_length(job), 128, MAX_FOLD_LANES);
+}
+
 /* ARGMAX holds a value and its position. The squares of f64 can leave the range, so NORM_OF_F64 also sums those of the
  * values scaled down and up. */
 typedef struct {
@@ -59,10 +65,7 @@ typedef struct {
 
 SCALAR partial empty_partial(fold_kind kind)
 {
-    const partial p = {{kind == MINIMUM   ? INFINITY
-                        : kind >= MAXIMUM ? -INFINITY
-                                          : 0,
-                        kind == ARGMAX ? INFINITY : 0, 0}};
+    const partial p = {{kind == MINIMUM ? INFINITY : kind >= MAXIMUM ? -INFINITY : 0, 0, 0}};
     return p;
 }
 
@@ -84,10 +87,11 @@ SCALAR partial joined(fold_kind kind, partial left, partial right)
 
 SCALAR partial folded(fold_kind kind, partial p, double a, double b, int64_t position)
 {
-    if (kind == SUM || kind >= MINIMUM) {
-        const partial one = {{a, (double)position, 0}};
+    const partial one = {{a, (double)position, 0}};
+    if (kind == ARGMAX) /* A lane's positions ascend. */
+        return !(a <= p.at[0]) && !isnan(p.at[0]) ? one : p;
+    if (kind == SUM || kind >= MINIMUM)
         return joined(kind, p, one);
-    }
     p.at[0] = fma(a, kind == DOT ? b : a, p.at[0]);
     if (kind == NORM_OF_F64) {
         p.at[1] = fma(a * (1 / NORM_SCALE), a * (1 / NORM_SCALE), p.at[1]);

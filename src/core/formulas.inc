@@ -19,15 +19,20 @@ SCALAR void TYPED(draw)(draw_kind kind, random_state state, uint64_t block, T *v
 
 /* In both optimisers x is the gradient and then y's old values: the weights, and the means of gradients and squares. */
 
+SCALAR T TYPED(with_l2)(const T *x, const T *k)
+{
+    return k[L2] == 0 ? x[0] : TYPED(fma)(k[L2], x[1], x[0]);
+}
+
 SCALAR void TYPED(sgd_step)(const T *x, const T *k, T *y)
 {
-    y[1] = TYPED(fma)(k[FIRST_DECAY], x[2], TYPED(fma)(k[L2], x[1], x[0]));
+    y[1] = TYPED(fma)(k[FIRST_DECAY], x[2], TYPED(with_l2)(x, k));
     y[0] = TYPED(fma)(-k[RATE], y[1], x[1]);
 }
 
 SCALAR void TYPED(adam_step)(const T *x, const T *k, T *y)
 {
-    const T gradient = TYPED(fma)(k[L2], x[1], x[0]);
+    const T gradient = TYPED(with_l2)(x, k);
     y[1] = TYPED(fma)(k[FIRST_DECAY], x[2], k[FIRST_SHARE] * gradient);
     y[2] = TYPED(fma)(k[SECOND_DECAY], x[3], k[SECOND_SHARE] * gradient * gradient);
     const T direction = y[1] / TYPED(fma)(MATH(sqrt)(y[2]), k[ROOT_CORRECTION], k[EPSILON]);

@@ -12,6 +12,14 @@
 #define SCALAR static inline __attribute__((always_inline))
 #endif
 
+#if defined(__CUDA_ARCH__)
+#define UNROLLED _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
+
 /* A template file is included once for each type, with T as the C type and TAG as its name. TYPED(x) is then f32_x. */
 #define TYPED(name) TYPED_WITH(TAG, name)
 #define TYPED_WITH(tag, name) TYPED_PASTED(tag, name)

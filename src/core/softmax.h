@@ -26,6 +26,11 @@ typedef struct {
     double *row_totals; /* ROW_TOTALS for each row. */
 } softmax_job;
 
+static inline line_order order_of_softmax(span a)
+{
+    return order_of_line(a.type, a.cols, 32, MAX_SOFTMAX_LANES);
+}
+
 #define IS_BACKWARD(kind) ((kind) >= SOFTMAX_BACKWARD)
 
 /* The term takes the element's place until the result is written, which saves a second exp. */

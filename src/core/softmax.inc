@@ -20,9 +20,9 @@ SCALAR T TYPED(softmax_result)(softmax_kind kind, T x, T g, T maximum, T factor)
     return kind == SOFTMAX_BACKWARD ? x * (g - factor) : x * factor;
 }
 
-SCALAR T TYPED(label_gradient)(T probability, int64_t col, int64_t label, T scale)
+SCALAR T TYPED(label_gradient)(T probability, bool is_label, bool has_label, T scale)
 {
-    return label < 0 ? 0 : scale * (probability - (T)(col == label));
+    return has_label ? scale * (is_label ? probability - 1 : probability) : 0;
 }
 
 /* `is_first` says that no element before the label's equals the maximum. */

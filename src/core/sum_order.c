@@ -115,3 +115,22 @@ tiling tiling_of(arithmetic kind, int64_t m, int64_t n, int64_t depth)
     }
     return best;
 }
+
+tiling tiling_of_batch(arithmetic kind, const gemm_sum *s)
+{
+    const problem p = {s->c.rows, s->c.cols, s->depth, kind == F64_FMA ? 8 : 4};
+    tiling best = {kind, 0, 0, s->depth / s->count, s->count};
+    double best_time = INFINITY;
+    for (const tile *t = tiles_of[kind]; t->rows > 0; t++) {
+        const tile ways[] = {*t, {t->cols, t->rows, t->blocks, t->rate}};
+        for (int i = 0; i < 2; i++) {
+            const double time = estimate(&p, ways[i], ceil_div(p.m, ways[i].rows) * ceil_div(p.n, ways[i].cols), &best);
+            if (time < best_time) {
+                best_time = time;
+                best.tile_rows = ways[i].rows;
+                best.tile_cols = ways[i].cols;
+            }
+        }
+    }
+    return best;
+}

@@ -37,6 +37,20 @@ typedef struct {
 
 tiling tiling_of(arithmetic kind, int64_t m, int64_t n, int64_t depth);
 
+/* A single product is one chain up to this k, and beyond it a sum of one term. */
+enum { MAX_CHAIN = 1024 };
+
+/* For a batch of products that are one chain each, as terms_of_batch() gives them: each item is a chunk. */
+tiling tiling_of_batch(arithmetic kind, const gemm_sum *s);
+
+/* The products laid end to end along k, as if they were to be summed, but with an item of c for each. */
+static inline gemm_sum terms_of_batch(const gemm_batch *p)
+{
+    gemm_sum s = {p->form, p->c, p->c.count, p->c.count * shape_of(p).k, access_bytes(p->a), access_bytes(p->b), p->a,
+                  p->b,    NULL, NULL};
+    return s;
+}
+
 static inline arithmetic fma_in(cumat_type type)
 {
     return type == CUMAT_F32 ? F32_FMA : F64_FMA;
@@ -48,6 +62,15 @@ static inline matrix_sum sum_of_chunks(const gemm_sum *s, const tiling *t, void 
     matrix_sum sum = {s->form.alpha, s->form.beta,
                       make_span(partials, s->c.type, packed_layout(t->chunks, s->c.rows, s->c.cols)), s->c, false};
     return sum;
+}
+
+/* The sum whose c is those partial products. */
+static inline gemm_sum into_chunks(gemm_sum s, const tiling *t, void *partials)
+{
+    s.c = sum_of_chunks(&s, t, partials).a;
+    s.form.alpha = 1;
+    s.form.beta = 0;
+    return s;
 }
 
 #ifdef __cplusplus

@@ -14,6 +14,7 @@ static cumat_status cpu_open(device **out, int ordinal)
     cpu *state = calloc(1, sizeof *state);
     if (!state)
         return out_of_host_memory();
+    state->vectors = best_vectors();
     device *dev = &state->base;
     *dev = (device){.backend = &cpu_backend,
                     .info = {.device = "cpu",

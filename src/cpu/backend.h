@@ -3,12 +3,14 @@
 
 #include "core/backend.h"
 #include "core/convert.h"
+#include "cpu/tile.h"
 
 extern const backend cpu_backend;
 
 typedef struct {
     device base;
     bad_index first_bad;
+    vector_kind vectors;
     struct recording *recording;
 } cpu;
 
@@ -34,11 +36,13 @@ cumat_status cpu_launch_graph(device *dev, void *recording);
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p);
 cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list);
-bool prefers_cblas(const device *dev, cumat_type type, const gemm_shape *s);
-void multiply_item(const device *dev, const gemm_form *form, const gemm_item *item);
+bool prefers_cblas(const device *dev, const gemm_shape *s);
 
-/* Takes each element of c as an fma chain, and runs it on through the item's k steps. The scalars play no part. */
-void extend_chains(const gemm_form *form, const gemm_item *item);
+/* c[i] = alpha * the chains through chunk i of the depth + beta * c[i] */
+cumat_status run_chains(device *dev, const gemm_sum *s, int64_t chunk_depth);
+
+/* The own route's sum of products. */
+cumat_status sum_by_chunks(device *dev, const gemm_sum *s);
 
 cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s);
 cumat_status cpu_sum_products(device *dev, const gemm_sum *s);

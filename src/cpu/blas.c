@@ -23,10 +23,8 @@ bool cblas_can_describe(const gemm_form *form, const gemm_item *item)
     return is_describable(p.a) && is_describable(p.b) && is_describable(p.c);
 }
 
-bool try_cblas_gemm(const gemm_form *form, const gemm_item *item)
+void run_cblas_gemm(const gemm_form *form, const gemm_item *item)
 {
-    if (!cblas_can_describe(form, item))
-        return false;
     const gemm_shape *s = &item->shape;
     if (form->type == CUMAT_F32)
         cblas_sgemm(CblasRowMajor, transpose_of(form->op_a), transpose_of(form->op_b), (int)s->m, (int)s->n, (int)s->k,
@@ -35,7 +33,6 @@ bool try_cblas_gemm(const gemm_form *form, const gemm_item *item)
     else
         cblas_dgemm(CblasRowMajor, transpose_of(form->op_a), transpose_of(form->op_b), (int)s->m, (int)s->n, (int)s->k,
                     form->alpha, item->a, (int)s->lda, item->b, (int)s->ldb, form->beta, item->c, (int)s->ldc);
-    return true;
 }
 
 /* A longer batch is added in parts. */
@@ -84,9 +81,8 @@ bool try_cblas_sum(const matrix_sum *s)
     return false;
 }
 
-bool try_cblas_gemm(const gemm_form *form, const gemm_item *item)
+void run_cblas_gemm(const gemm_form *form, const gemm_item *item)
 {
     (void)form, (void)item;
-    return false;
 }
 #endif

@@ -1,11 +1,13 @@
-/* The CPU's vendor route. */
+/* CBLAS, where the build has it. */
 #pragma once
 
 #include "core/reduction.h"
 
-/* False too if the build has no CBLAS. */
+/* Never, in a build without it. */
 bool cblas_can_describe(const gemm_form *form, const gemm_item *item);
 
-/* These do nothing and return false if the build has no CBLAS, or if CBLAS cannot describe the operands. */
-bool try_cblas_gemm(const gemm_form *form, const gemm_item *item);
+/* For a product that it can describe. */
+void run_cblas_gemm(const gemm_form *form, const gemm_item *item);
+
+/* False, with nothing done, if CBLAS cannot take the operands. */
 bool try_cblas_sum(const matrix_sum *s);

@@ -42,7 +42,7 @@ WITH_FMA static double fold_line(const fold_job *job, int64_t line, line_order o
 cumat_status cpu_fold(device *dev, const fold_job *job)
 {
     log_route("reduction loop");
-    const line_order order = order_of_line(job->a.type, line_length(job), MAX_FOLD_LANES);
+    const line_order order = order_of_fold(job);
     storage *lanes = NULL;
     TRY(storage_scratch(&lanes, dev, order.lanes * (int64_t)sizeof(partial)));
     for (int64_t item = 0, line = 0; item < job->c.count; item++) {

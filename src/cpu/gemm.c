@@ -1,18 +1,15 @@
-/* GEMM on the CPU: the reference loop, or CBLAS where the build has it. */
+/* GEMM on the CPU: our own chains, or CBLAS where the build has it. */
+#include "core/error.h"
 #include "core/log.h"
 #include "core/scalar.h"
+#include "core/sum_order.h"
 #include "core/widened.h"
 #include "cpu/backend.h"
 #include "cpu/blas.h"
 #include "cpu/fma.h"
 
-#include <string.h>
-
-enum { TILE_ROWS = 4, PANEL_DEPTH = 512 };
-
-/* The most multiply-adds for which the loop beats a call to OpenBLAS 0.3.21. Its speed-up on a Zen 3 core: in f32,
- * 1.3 at 8^3 and 0.6 at 10^3; in f64, 1.7 at 4^3 and 0.8 at 6^3. */
-enum { MAX_LOOP_WORK_F32 = 512, MAX_LOOP_WORK_F64 = 128 };
+/* The most multiply-adds for which the plain loop beats a call to OpenBLAS 0.3.21, or packing. */
+enum { MAX_TINY_WORK = 128 };
 
 /* The distance to the next row and the next column of op(x). */
 typedef struct {
@@ -32,35 +29,45 @@ static steps steps_of(cumat_op op, int64_t row_stride)
 #define TAG f64
 #include "cpu/gemm.inc"
 
-bool prefers_cblas(const device *dev, cumat_type type, const gemm_shape *s)
+static bool is_tiny(const gemm_shape *s)
 {
-    if (dev->route == CUMAT_ROUTE_AUTO)
-        return (double)s->m * (double)s->n * (double)s->k > (type == CUMAT_F32 ? MAX_LOOP_WORK_F32 : MAX_LOOP_WORK_F64);
-    return dev->route == CUMAT_ROUTE_VENDOR;
+    return (double)s->m * (double)s->n * (double)s->k <= MAX_TINY_WORK;
 }
 
-void multiply_item(const device *dev, const gemm_form *form, const gemm_item *item)
+bool prefers_cblas(const device *dev, const gemm_shape *s)
 {
-    if (prefers_cblas(dev, form->type, &item->shape) && try_cblas_gemm(form, item)) {
-        log_route("CBLAS");
-        return;
+    return route_of(dev) == CUMAT_ROUTE_AUTO ? !is_tiny(s) : route_of(dev) == CUMAT_ROUTE_VENDOR;
+}
+
+static gemm_item item_of(const gemm_batch *p, int64_t i)
+{
+    return (gemm_item){element_at(p->a, i, 0, 0), element_at(p->b, i, 0, 0), element_at(p->c, i, 0, 0), shape_of(p)};
+}
+
+static cumat_status multiply_in_order(device *dev, const gemm_batch *p)
+{
+    const int64_t k = shape_of(p).k;
+    const int64_t together = k <= MAX_CHAIN ? p->c.count : 1;
+    for (int64_t first = 0; first < p->c.count; first += together) {
+        const gemm_batch part = some_products(p, first, together);
+        const gemm_sum s = terms_of_batch(&part);
+        TRY(k <= MAX_CHAIN ? run_chains(dev, &s, k) : sum_by_chunks(dev, &s));
     }
-    log_route("GEMM loop");
-    (form->type == CUMAT_F32 ? f32_gemm : f64_gemm)(form, item, false);
-}
-
-void extend_chains(const gemm_form *form, const gemm_item *item)
-{
-    (form->type == CUMAT_F32 ? f32_gemm : f64_gemm)(form, item, true);
+    return CUMAT_OK;
 }
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p)
 {
     if (is_16_bit(p->form.type))
         return gemm_widened(dev, p);
+    const gemm_item first = item_of(p, 0);
+    const bool uses_cblas = prefers_cblas(dev, &first.shape) && cblas_can_describe(&p->form, &first);
+    log_route(uses_cblas ? "CBLAS" : "GEMM loop");
+    if (!uses_cblas && !is_tiny(&first.shape))
+        return multiply_in_order(dev, p);
     for (int64_t i = 0; i < p->c.count; i++) {
-        gemm_item item = {element_at(p->a, i, 0, 0), element_at(p->b, i, 0, 0), element_at(p->c, i, 0, 0), shape_of(p)};
-        multiply_item(dev, &p->form, &item);
+        const gemm_item item = item_of(p, i);
+        (uses_cblas ? run_cblas_gemm : p->form.type == CUMAT_F32 ? f32_tiny_gemm : f64_tiny_gemm)(&p->form, &item);
     }
     return CUMAT_OK;
 }
@@ -69,7 +76,9 @@ cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list)
 {
     if (is_16_bit(list->form.type))
         return run_gemm_list_widened(dev, list);
-    for (int64_t i = 0; i < list->count; i++)
-        multiply_item(dev, &list->form, &list->items[i]);
+    for (int64_t i = 0; i < list->count; i++) {
+        const gemm_batch p = batch_of_one(list->form, &list->items[i]);
+        TRY(cpu_gemm(dev, &p));
+    }
     return CUMAT_OK;
 }

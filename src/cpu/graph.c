@@ -68,8 +68,7 @@ typedef struct step {
         sampled_product sampled_product;
     };
     const char *call;
-    cumat_route route;
-    cumat_math math;
+    settings chosen;
     struct step *next;
 } step;
 
@@ -92,8 +91,7 @@ static cumat_status record(device *dev, step s)
     if (has_terms)
         s.products.terms = memcpy(kept + 1, s.products.terms, list_bytes);
     s.call = current_call();
-    s.route = dev->route;
-    s.math = dev->math;
+    s.chosen = dev->chosen;
     *kept = s;
     struct recording *r = cpu_of(dev)->recording;
     *r->end = kept;
@@ -346,16 +344,13 @@ cumat_status cpu_end_graph(device *dev, storage *out)
 /* Each step runs under its own call's name, which a bad index is reported with. */
 cumat_status cpu_launch_graph(device *dev, void *recording)
 {
-    const cumat_route route = dev->route;
-    const cumat_math math = dev->math;
+    const settings chosen = dev->chosen;
     cumat_status status = CUMAT_OK;
     for (const step *s = ((struct recording *)recording)->first; s && status == CUMAT_OK; s = s->next) {
         begin_call(s->call);
-        dev->route = s->route;
-        dev->math = s->math;
+        dev->chosen = s->chosen;
         status = replay(dev, s);
     }
-    dev->route = route;
-    dev->math = math;
+    dev->chosen = chosen;
     return status;
 }

@@ -32,7 +32,7 @@ static void sum_in_order(matrix_sum s)
 
 cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s)
 {
-    if (dev->route != CUMAT_ROUTE_OWN && !is_16_bit(s->a.type) && !s->rows_are_apart && try_cblas_sum(s)) {
+    if (route_of(dev) != CUMAT_ROUTE_OWN && !is_16_bit(s->a.type) && !s->rows_are_apart && try_cblas_sum(s)) {
         log_route("CBLAS GEMV");
         return CUMAT_OK;
     }
@@ -41,26 +41,20 @@ cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s)
     return CUMAT_OK;
 }
 
-static cumat_status sum_by_chunks(device *dev, const gemm_sum *s)
+cumat_status sum_by_chunks(device *dev, const gemm_sum *s)
 {
     tiling t = tiling_of(fma_in(s->c.type), s->c.rows, s->c.cols, s->depth);
     log_route("GEMM loop over %" PRId64 " chunks of %" PRId64, t.chunks, t.chunk_depth);
+    if (t.chunks == 1)
+        return run_chains(dev, s, t.chunk_depth);
     storage *partials = NULL;
-    TRY(storage_allocate(&partials, dev, t.chunks * packed_bytes(s->c), true));
-    matrix_sum rest = sum_of_chunks(s, &t, partials->data);
-    for (int64_t i = 0, step = 0; i < s->count; i++) {
-        gemm_item term = term_of(s, i);
-        for (int64_t done = 0, steps = 0; done < term.shape.k; done += steps, step += steps) {
-            steps = min_i64(term.shape.k - done, t.chunk_depth - step % t.chunk_depth);
-            gemm_item part = some_steps(&s->form, term, done, steps);
-            part.c = element_at(rest.a, step / t.chunk_depth, 0, 0);
-            part.shape.ldc = s->c.cols;
-            extend_chains(&s->form, &part);
-        }
-    }
-    sum_in_order(rest);
+    TRY(storage_scratch(&partials, dev, t.chunks * packed_bytes(s->c)));
+    const gemm_sum chunks = into_chunks(*s, &t, partials->data);
+    const cumat_status status = run_chains(dev, &chunks, t.chunk_depth);
+    if (status == CUMAT_OK)
+        sum_in_order(sum_of_chunks(s, &t, partials->data));
     storage_release(partials);
-    return CUMAT_OK;
+    return status;
 }
 
 static bool cblas_can_describe_all(const gemm_sum *s)
@@ -80,12 +74,13 @@ cumat_status cpu_sum_products(device *dev, const gemm_sum *s)
         return is_16_bit(s->c.type) ? sum_products_through_f32(dev, s) : sum_products_widened(dev, s);
     gemm_sum joined = with_terms_joined(*s);
     gemm_shape typical = {s->c.rows, s->c.cols, s->depth / joined.count, 0, 0, 0};
-    if (!prefers_cblas(dev, s->c.type, &typical) || !cblas_can_describe_all(&joined))
+    if (!prefers_cblas(dev, &typical) || !cblas_can_describe_all(&joined))
         return sum_by_chunks(dev, s);
+    log_route("CBLAS");
     for (int64_t i = 0; i < joined.count; i++) {
         gemm_form form = form_of_term(&joined, i);
         gemm_item term = term_of(&joined, i);
-        multiply_item(dev, &form, &term);
+        run_cblas_gemm(&form, &term);
     }
     return CUMAT_OK;
 }

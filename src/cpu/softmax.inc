@@ -3,7 +3,7 @@
 /* Leaves the terms in `kept`, unless that is NULL. */
 SCALAR T TYPED(sum_terms)(softmax_kind kind, const T *x, const T *g, T maximum, T *kept, span row)
 {
-    const line_order order = order_of_line(row.type, row.cols, MAX_SOFTMAX_LANES);
+    const line_order order = order_of_softmax(row);
     T lanes[MAX_SOFTMAX_LANES];
     memset(lanes, 0, (size_t)order.lanes * sizeof *lanes);
     for (int64_t first = 0; first < row.cols; first += STRIP) {
@@ -48,7 +48,7 @@ SCALAR void TYPED(softmax_with)(softmax_kind kind, const softmax_job *job, label
     const T scale = (T)job->scale;
     for (int64_t j = 0; c && j < cols; j++) {
         const T result = TYPED(softmax_result)(kind, KEEPS_TERMS(kind) ? c[j] : x[j], g[j], maximum, factor);
-        c[j] = kind == CROSS_ENTROPY ? TYPED(label_gradient)(result, j, at.label, scale) : result;
+        c[j] = kind == CROSS_ENTROPY ? TYPED(label_gradient)(result, j == at.label, at.label >= 0, scale) : result;
     }
 }
 

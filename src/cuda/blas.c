@@ -112,7 +112,7 @@ bool blas_can_address(span s)
 bool must_widen(const gpu *g, cumat_type type)
 {
     return is_16_bit(type) &&
-           (g->base.route == CUMAT_ROUTE_OWN || (type == CUMAT_BF16 && g->base.info.compute_capability < 80));
+           (route_of(&g->base) == CUMAT_ROUTE_OWN || (type == CUMAT_BF16 && g->base.info.compute_capability < 80));
 }
 
 /* A gemm_form in cuBLAS's terms. */
@@ -154,7 +154,7 @@ static bool can_stride(const gpu *g, const gemm_batch *p)
 cumat_status blas_gemm(gpu *g, const gemm_batch *p)
 {
     log_route("cuBLAS");
-    blas_form f = translate(&p->form, g->base.math == CUMAT_MATH_TF32);
+    blas_form f = translate(&p->form, g->base.chosen.math == CUMAT_MATH_TF32);
     gemm_shape s = shape_of(p);
     if (p->c.count > 1 && can_stride(g, p))
         return BLAS(cublasGemmStridedBatchedEx_64, g->blas.handle, f.op_b, f.op_a, s.n, s.m, s.k, &f.alpha, p->b.data,
@@ -172,7 +172,7 @@ cumat_status blas_gemm_table(gpu *g, const gemm_form *form, const gemm_table *ta
     log_route("cuBLAS");
     /* cuBLAS cannot see the addresses in a table, and its TF32 kernels fault on one that is not 16-byte aligned. */
     bool aligned = min_i64(table->a_access, min_i64(table->b_access, table->c_access)) == VECTOR_BYTES;
-    blas_form f = translate(form, g->base.math == CUMAT_MATH_TF32 && aligned);
+    blas_form f = translate(form, g->base.chosen.math == CUMAT_MATH_TF32 && aligned);
     const gemm_shape *s = &table->bound;
     return BLAS(cublasGemmBatchedEx_64, g->blas.handle, f.op_b, f.op_a, s->n, s->m, s->k, &f.alpha,
                 (const void *const *)table->b, f.type, s->ldb, (const void *const *)table->a, f.type, s->lda, &f.beta,

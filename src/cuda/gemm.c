@@ -29,10 +29,10 @@ static bool vendor_is_faster(cumat_type type, bool tf32, const gemm_shape *s, in
 
 bool prefers_own_gemm(const gpu *g, const gemm_form *form, const gemm_shape *shape, int64_t count, gemm_source source)
 {
-    cumat_route route = g->base.route;
+    cumat_route route = route_of(&g->base);
     if (route == CUMAT_ROUTE_VENDOR || is_16_bit(form->type) ||
         (route == CUMAT_ROUTE_AUTO &&
-         vendor_is_faster(form->type, g->base.math == CUMAT_MATH_TF32, shape, count, source)))
+         vendor_is_faster(form->type, g->base.chosen.math == CUMAT_MATH_TF32, shape, count, source)))
         return false;
     return small_gemm_fits(site_of(g), form, shape);
 }
@@ -106,6 +106,8 @@ cumat_status cuda_gemm(device *dev, const gemm_batch *p)
         log_route("small GEMM kernel");
         return CUDA(launch_small_gemm(site_of(g), p));
     }
+    if (route_of(dev) == CUMAT_ROUTE_OWN)
+        return tiled_gemm(g, p);
     storage *scratch = NULL;
     TRY(open_vendor_gemm(g, vendor_scratch_bytes(p), &scratch));
     cumat_status status = vendor_gemm(g, p, scratch);

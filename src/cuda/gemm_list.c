@@ -175,10 +175,20 @@ static bool prefers_own_group(const gpu *g, const gemm_list *list, const group *
     return prefers_own_gemm(g, &list->form, &t->bound, t->count, t->shapes ? GEMM_MIXED_LIST : GEMM_UNIFORM_LIST);
 }
 
+static cumat_status tiled_group(gpu *g, const gemm_list *list, const group *items)
+{
+    for (int64_t i = items->first; i < items->first + items->table.count; i++) {
+        gemm_batch p = batch_of_one(list->form, &list->items[i]);
+        TRY(tiled_gemm(g, &p));
+    }
+    return CUMAT_OK;
+}
+
 static cumat_status run_group(gpu *g, const gemm_list *list, const group *items, const storage *scratch)
 {
     if (!prefers_own_group(g, list, items))
-        return vendor_group(g, list, items, scratch);
+        return route_of(&g->base) == CUMAT_ROUTE_OWN ? tiled_group(g, list, items)
+                                                     : vendor_group(g, list, items, scratch);
     log_route("small GEMM kernel");
     return CUDA(launch_small_gemm_list(site_of(g), &list->form, &items->table));
 }
@@ -195,7 +205,7 @@ cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list)
     /* Whatever can be refused comes before the first output is written. */
     int64_t scratch_bytes = -1;
     for (const group *items = plan->groups; items < end; items++) {
-        if (!prefers_own_group(g, list, items))
+        if (route_of(dev) != CUMAT_ROUTE_OWN && !prefers_own_group(g, list, items))
             scratch_bytes = max_i64(scratch_bytes, items->scratch_bytes);
     }
     storage *scratch = NULL;

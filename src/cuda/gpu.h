@@ -135,6 +135,7 @@ cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list);
 void cuda_drop_gemm_plan(struct gemm_plan *plan);
 
 /* reduce.c */
+cumat_status tiled_gemm(gpu *g, const gemm_batch *p); /* The own route for what the small kernel cannot take. */
 cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s);
 cumat_status cuda_sum_products(device *dev, const gemm_sum *s);
 

@@ -24,7 +24,7 @@ static cumat_status run_sum_kernel(gpu *g, const matrix_sum *s, void *scratch, b
 cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s)
 {
     gpu *g = gpu_of(dev);
-    if (dev->route == CUMAT_ROUTE_VENDOR && suits_gemv(s)) {
+    if (route_of(dev) == CUMAT_ROUTE_VENDOR && suits_gemv(s)) {
         TRY(open_blas_sums(g, s->c.type));
         return blas_sum(g, s);
     }
@@ -35,29 +35,47 @@ cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s)
     return status;
 }
 
-static bool may_use_tf32(const gpu *g, const gemm_sum *s)
+static arithmetic arithmetic_for(const gpu *g, cumat_type type)
 {
-    return s->c.type == CUMAT_F32 && g->base.math == CUMAT_MATH_TF32 && has_tf32(site_of(g));
+    return type == CUMAT_F32 && g->base.chosen.math == CUMAT_MATH_TF32 && has_tf32(site_of(g)) ? F32_TENSOR
+                                                                                               : fma_in(type);
 }
 
 static cumat_status fused_sum(gpu *g, const gemm_sum *s)
 {
-    tiling t = tiling_of(may_use_tf32(g, s) ? F32_TENSOR : fma_in(s->c.type), s->c.rows, s->c.cols, s->depth);
+    tiling t = tiling_of(arithmetic_for(g, s->c.type), s->c.rows, s->c.cols, s->depth);
     log_route("fused %skernel with %dx%d tiles and %" PRId64 " chunks of %" PRId64, t.kind == F32_TENSOR ? "TF32 " : "",
               t.tile_rows, t.tile_cols, t.chunks, t.chunk_depth);
     if (t.chunks == 1)
-        return CUDA(launch_tiled_gemm(site_of(g), s, &t, NULL));
+        return CUDA(launch_tiled_gemm(site_of(g), s, &t));
 
     matrix_sum rest = sum_of_chunks(s, &t, NULL);
     int64_t partial_bytes = ceil_div(packed_bytes(rest.a), VECTOR_BYTES) * VECTOR_BYTES;
     storage *scratch = NULL;
     TRY(storage_scratch(&scratch, &g->base, partial_bytes + batch_sum_scratch_bytes(&rest)));
     rest.a.data = scratch->data;
-    cumat_status status = CUDA(launch_tiled_gemm(site_of(g), s, &t, scratch->data));
+    const gemm_sum chunks = into_chunks(*s, &t, scratch->data);
+    cumat_status status = CUDA(launch_tiled_gemm(site_of(g), &chunks, &t));
     if (status == CUMAT_OK)
         status = run_sum_kernel(g, &rest, (char *)scratch->data + partial_bytes, true);
     storage_release(scratch);
     return status;
+}
+
+cumat_status tiled_gemm(gpu *g, const gemm_batch *p)
+{
+    if (shape_of(p).k <= MAX_CHAIN) {
+        const gemm_sum s = terms_of_batch(p);
+        const tiling t = tiling_of_batch(arithmetic_for(g, s.c.type), &s);
+        log_route("tiled GEMM kernel with %dx%d tiles", t.tile_rows, t.tile_cols);
+        return CUDA(launch_tiled_gemm(site_of(g), &s, &t));
+    }
+    for (int64_t i = 0; i < p->c.count; i++) {
+        const gemm_batch one = some_products(p, i, 1);
+        const gemm_sum s = terms_of_batch(&one);
+        TRY(fused_sum(g, &s));
+    }
+    return CUMAT_OK;
 }
 
 static cumat_status vendor_term_by_term(gpu *g, const gemm_sum *s)
@@ -155,6 +173,6 @@ cumat_status cuda_sum_products(device *dev, const gemm_sum *s)
     if (is_16_bit(s->form.type))
         return sum_16_bit(g, &joined);
     bool wants_vendor =
-        dev->route == CUMAT_ROUTE_VENDOR || (dev->route == CUMAT_ROUTE_AUTO && vendor_is_faster(&joined));
+        route_of(dev) == CUMAT_ROUTE_VENDOR || (route_of(dev) == CUMAT_ROUTE_AUTO && vendor_is_faster(&joined));
     return wants_vendor && vendor_can_address(&joined) ? vendor_sum(g, &joined) : fused_sum(g, &joined);
 }

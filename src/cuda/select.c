@@ -16,7 +16,7 @@ cumat_status cuda_select(device *dev, line_span a, const index_list *list, line_
 
 static bool prefers_atomics(const device *dev, const line_update *u, const index_list *list)
 {
-    if (dev->route != CUMAT_ROUTE_AUTO)
+    if (route_of(dev) != CUMAT_ROUTE_AUTO)
         return true;
     bool native = u->keep == 1 || u->keep == 0; /* Anything else is a compare-and-swap loop, slow on a hot row. */
     int64_t line_bytes = u->c.width * cumat_type_size(u->c.type);
@@ -126,7 +126,7 @@ cumat_status cuda_update(device *dev, const line_update *u, const index_list *li
         return update_in_order(g, u, list);
     watched_indices indices;
     TRY(watch_indices(g, list, &indices));
-    if (mode == CUMAT_ATOMIC && prefers_atomics(dev, u, list)) {
+    if (mode == CUMAT_ATOMIC && !is_portable(dev) && prefers_atomics(dev, u, list)) {
         log_route("atomic update kernel");
         return CUDA(launch_update_atomic(site_of(g), u, &indices));
     }

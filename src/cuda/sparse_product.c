@@ -159,8 +159,8 @@ static cumat_status vendor_product(gpu *g, sparse_product p)
 
 cumat_status cuda_multiply_sparse(device *dev, const sparse_product *p)
 {
-    return dev->route == CUMAT_ROUTE_VENDOR && suits_spmm(p) ? vendor_product(gpu_of(dev), *p)
-                                                             : own_product(gpu_of(dev), p);
+    return route_of(dev) == CUMAT_ROUTE_VENDOR && suits_spmm(p) ? vendor_product(gpu_of(dev), *p)
+                                                                : own_product(gpu_of(dev), p);
 }
 
 cumat_status cuda_sample_product(device *dev, const sampled_product *p)

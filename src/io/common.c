@@ -1,5 +1,6 @@
 #include "io/common.h"
 
+#include "core/arithmetic_mode.h"
 #include "core/check.h"
 
 #include <ctype.h>
@@ -62,12 +63,14 @@ cumat_file_format format_of_extension(const char *path)
 locale_t begin_file_work(void)
 {
     hold_call();
+    begin_default_arithmetic();
     return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
 cumat_status end_file_work(locale_t callers, cumat_status status)
 {
     freelocale(uselocale(callers));
+    end_default_arithmetic();
     release_call();
     return status;
 }

@@ -15,7 +15,8 @@ enum {
     MAX_WORD = 4096     /* Bytes in a key, or in a number of Kaldi's text, whose lines have no limit. */
 };
 
-/* The bracket around a public call's work on a file. Inside it the thread has the C locale, and the calls that it makes
+/* The bracket around a public call's work on a file. Inside it the thread has the C locale and the default arithmetic,
+ * and the calls that it makes
  * fail under its name. */
 locale_t begin_file_work(void);
 cumat_status end_file_work(locale_t callers, cumat_status status);

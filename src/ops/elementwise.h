@@ -3,17 +3,14 @@
 
 #include "core/backend.h"
 
-/* A scalar argument as arithmetic in `type` will see it. Tests against 0 and 1 apply to this value. */
-static inline double rounded_to(cumat_type type, double scalar)
-{
-    return computing_type(type) == CUMAT_F32 ? (float)scalar : scalar;
-}
+/* A scalar argument as arithmetic in `type` will see it. Tests against 0 and 1 apply to this value. These three do not
+ * depend on the host's floating-point mode, so they can be used before enter(). */
+double rounded_to(cumat_type type, double scalar);
 
-/* Adding +0 turns a beta of -0 into +0, which then cannot reach the sign of a zero result. */
-static inline double rounded_beta(cumat_type type, double beta)
-{
-    return rounded_to(type, beta) + 0.0;
-}
+bool is_zero(double scalar);
+
+/* A beta of -0 becomes +0, which then cannot reach the sign of a zero result. */
+double rounded_beta(cumat_type type, double beta);
 
 /* c = factor * c, without reading c if the factor is 0. */
 cumat_status scale(device *dev, double factor, span c);

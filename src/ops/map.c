@@ -5,7 +5,7 @@
 
 bool is_zero_for(const cumat_matrix *c, double scalar)
 {
-    return rounded_to(cumat_matrix_type(c), scalar) == 0;
+    return is_zero(rounded_to(cumat_matrix_type(c), scalar));
 }
 
 static cumat_status check_outputs(const operand *y)

@@ -8,6 +8,8 @@ cumat_status cumat_sgd_step(const cumat_sgd *settings, const cumat_matrix *gradi
 {
     begin_call(__func__);
     TRY(check_not_null("settings", settings));
+    if (!(settings->momentum >= 0))
+        return fail(CUMAT_INVALID_ARGUMENT, "momentum is %g but must be 0 or more", settings->momentum);
     if (settings->momentum != 0)
         TRY(check_not_null("velocity", velocity));
     const cumat_matrix *device_rate = settings->device_rate;

@@ -110,6 +110,7 @@ static cumat_status hand_over_csr(cumat_sparse **out, cumat_context *context, cu
 static cumat_status sort_by_row(csr *to, const host_rows *h, const void *row_of, int64_t entries)
 {
     TRY(allocate_csr(to, h->info, entries));
+    const int64_t size = cumat_type_size(h->info.type);
     for (int64_t i = 0; i < entries; i++) {
         int64_t row = index_at(row_of, h->index_type, i);
         int64_t col = index_at(h->col, h->index_type, i);
@@ -125,7 +126,7 @@ static cumat_status sort_by_row(csr *to, const host_rows *h, const void *row_of,
     for (int64_t i = 0; i < entries; i++) {
         int32_t place = to->starts[index_at(row_of, h->index_type, i) + 1]++;
         to->col[place] = (int32_t)index_at(h->col, h->index_type, i);
-        set_value(to->value, h->info.type, place, value_at(h->value, h->info.type, i));
+        memcpy((char *)to->value + place * size, (const char *)h->value + i * size, (size_t)size);
     }
     return CUMAT_OK;
 }
@@ -212,10 +213,10 @@ static cumat_status read_nonzeros(csr *to, cumat_sparse_info info, const cumat_m
 {
     void *dense = malloc((size_t)packed_bytes(span_of(a)) + 1);
     cumat_status status = dense ? enter(a->context) : out_of_host_memory();
-    if (status == CUMAT_OK)
-        status = leave(a->context, download(device_of(a), span_of(a), dense));
-    if (status == CUMAT_OK)
-        status = keep_nonzeros(to, info, dense);
+    if (status == CUMAT_OK) {
+        status = download(device_of(a), span_of(a), dense);
+        status = leave(a->context, status == CUMAT_OK ? keep_nonzeros(to, info, dense) : status);
+    }
     free(dense);
     return status;
 }

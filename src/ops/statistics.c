@@ -33,12 +33,31 @@ static cumat_status fold(device *dev, const fold_job *job)
 }
 
 /* A column sum is a sum over a batch, with the rows as its items. */
-static cumat_status sum_columns(device *dev, const fold_job *job)
+static cumat_status sum_columns_into_row(device *dev, const fold_job *job)
 {
     const span a = job->a;
     const span rows = make_span(a.data, a.type, (cumat_layout){a.rows, a.count, a.cols, a.row_stride, a.batch_stride});
     const span c = make_span(job->c.data, a.type, (cumat_layout){1, a.count, a.cols, 0, job->c.batch_stride});
     return sum_matrices(dev, &(matrix_sum){job->alpha, job->beta, rows, c, true});
+}
+
+/* A c with gaps is packed meanwhile, and so gets the same bits. */
+static cumat_status sum_columns(device *dev, const fold_job *job)
+{
+    if (job->c.row_stride == 1)
+        return sum_columns_into_row(dev, job);
+    storage *scratch = NULL;
+    TRY(storage_scratch(&scratch, dev, packed_bytes(job->c)));
+    fold_job packed = *job;
+    packed.c = packed_like(job->c, scratch->data);
+    cumat_status status = CUMAT_OK;
+    if (job->beta != 0)
+        TRY_OR_CLEAN_UP(dev->backend->copy(dev, job->c, CUMAT_NO_TRANS, packed.c));
+    TRY_OR_CLEAN_UP(sum_columns_into_row(dev, &packed));
+    status = dev->backend->copy(dev, packed.c, CUMAT_NO_TRANS, job->c);
+done:
+    storage_release(scratch);
+    return status;
 }
 
 typedef cumat_status line_sums(device *dev, const fold_job *job);
@@ -68,7 +87,7 @@ static cumat_status sum_lines(device *dev, line_sums *sum, const fold_job *job)
 {
     if (is_empty(job->a) || job->alpha == 0)
         return scale(dev, job->beta, job->c);
-    const bool can_write_c = sum == fold || (job->c.row_stride == 1 && job->c.type == job->a.type);
+    const bool can_write_c = sum == fold || job->c.type == job->a.type;
     return can_write_c && job->c.count == job->a.count ? sum(dev, job) : sum_through_scratch(dev, sum, job);
 }
 

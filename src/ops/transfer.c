@@ -100,6 +100,8 @@ static cumat_status copy_across(place from, cumat_op op, cumat_context *target, 
 {
     place to = place_of(target->dev, c);
     TRY(check_not_capturing(from.dev));
+    if (to.on_host) /* A GPU knows only once it is entered. */
+        TRY(check_not_capturing(to.dev));
     log_operand("%s on %s", describe(to.s).text, to.dev->info.device);
     if (is_empty(to.s))
         return CUMAT_OK;

@@ -1,0 +1,30 @@
+/* A tile that is ACROSS values of type VECTOR wide. */
+
+TARGET static void TYPED(extend)(void *sums, const void *a, const void *b, int64_t depth)
+{
+    VECTOR held[TILE_ROWS][ACROSS];
+    UNROLLED
+    for (int i = 0; i < TILE_ROWS * ACROSS; i++)
+        held[i / ACROSS][i % ACROSS] = ((const VECTOR *)sums)[i];
+    const T *column = a;
+    const VECTOR *row = b;
+    for (int64_t step = 0; step < depth; step++, column += TILE_ROWS, row += ACROSS) {
+        UNROLLED
+        for (int i = 0; i < TILE_ROWS * ACROSS; i++)
+            held[i / ACROSS][i % ACROSS] =
+                FMA(SPREAD(column[i / ACROSS]), row[i % ACROSS], held[i / ACROSS][i % ACROSS]);
+    }
+    UNROLLED
+    for (int i = 0; i < TILE_ROWS * ACROSS; i++)
+        ((VECTOR *)sums)[i] = held[i / ACROSS][i % ACROSS];
+}
+
+static const tile_kernel TYPED(kernel) = {ACROSS * sizeof(VECTOR) / sizeof(T), TYPED(extend)};
+
+#undef TAG
+#undef T
+#undef VECTOR
+#undef ACROSS
+#undef FMA
+#undef SPREAD
+#undef TARGET
