@@ -73,6 +73,14 @@ static void products(int64_t most_side, int64_t least_k, int64_t most_k)
     OK(cumat_gemm_batched(count, -0.2, lists[0], op_a, lists[1], op_b, 1.1, lists[2]));
     OK(cumat_gemm_batch_reduce(0.3, a, op_a, b, op_b, 0.7, output(1, m, n)));
     OK(cumat_gemm_batch_reduce_list(count, 0.3, lists[0], op_a, lists[1], op_b, 0, output(1, m, n)));
+    cumat_gemm_list *list = NULL;
+    cumat_matrix *wide = result(any_view(type == CUMAT_F64 ? type : CUMAT_F32, count, m, n));
+    OK(cumat_gemm_strided_batched(0.3, a, op_a, item_of(b, 0), op_b, 0, wide));
+    lists[0][0] = op_a == N ? block(lists[0][0], 0, 0, m / 2, k) : block(lists[0][0], 0, 0, k, m / 2);
+    lists[2][0] = block(lists[2][0], 0, 0, m / 2, n);
+    OK(cumat_gemm_list_create(&list, count, lists[0], op_a, lists[1], op_b, lists[2]));
+    OK(cumat_gemm_list_run(0.3, list, 0.7));
+    cumat_gemm_list_destroy(list);
     cumat_matrix *x = input(random_op(), count, k, 1);
     if (cumat_type_size(type) > 2)
         OK(cumat_gemv(0.3, a, op_a, x, 0.7, output(count, 1, m)));
@@ -104,6 +112,9 @@ static void updates(int trial)
     OK(cumat_index_plan_create(&plan, context, length, 17));
     OK(cumat_index_plan_fill(plan, index));
     OK(cumat_update_planned_rows(0.3, a, plan, 0.99, table));
+    cumat_matrix *turned = output(1, width, 17);
+    OK(cumat_update_planned_cols(0.3, columns, plan, 0.99, turned));
+    OK(cumat_select_cols(turned, index, output(1, width, length)));
     OK(cumat_index_plan_sums(a, plan, output(1, length, width)));
     OK(cumat_select_rows(table, index, output(1, length, width)));
     cumat_index_plan_destroy(plan);
@@ -132,6 +143,17 @@ static void sparse(int trial)
     OK(cumat_sparse_norm(s, &totals[1]));
     OK(cumat_sparse_dot(s, dense, N, &totals[2]));
     result(with_values(CUMAT_F64, 1, 1, 3, totals));
+
+    cumat_sparse *made[4];
+    cumat_matrix *index = indices(1, rows, rows);
+    OK(cumat_sparse_from_rows(&made[0], CUMAT_CSR, s, index));
+    OK(cumat_sparse_from_dense(&made[1], CUMAT_CSR, dense));
+    OK(cumat_sparse_from_index(&made[2], type, CUMAT_ROW_SPARSE, rows, index, block(other, 0, 0, rows, 1)));
+    OK(cumat_sparse_transpose(&made[3], CUMAT_CSR, made[2]));
+    for (int i = 0; i < LENGTH(made); i++) {
+        OK(cumat_sparse_dense_mul(0.3, made[i], T, other, N, 0.7, output(1, i < 2 ? cols : rows, n)));
+        cumat_sparse_destroy(made[i]);
+    }
     cumat_sparse_destroy(s);
 }
 

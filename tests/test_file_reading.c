@@ -10,7 +10,7 @@
 
 static void expect_example(const file_example *e, bytes file, cumat_file_format named)
 {
-    cumat_entry entry;
+    cumat_entry entry = {0};
     cumat_file_format found = CUMAT_FILE_AUTO;
     OK(read_first(&entry, file, &(cumat_read_options){.format = named}, &found));
     ck_assert_int_eq(found, e->format);
@@ -50,7 +50,7 @@ START_TEST(a_binary_file_cut_anywhere_is_refused)
 {
     const file_example *e = &file_examples[_i];
     const bool is_one_binary = strlen(e->data) < e->size && e->format != CUMAT_FILE_ARK;
-    cumat_entry entry;
+    cumat_entry entry = {0};
     for (size_t size = 0; is_one_binary && size < e->size; size++)
         REFUSED(read_first(&entry, (bytes){e->data, size}, &(cumat_read_options){.format = e->format}, NULL),
                 CUMAT_BAD_FILE, "the memory, ");
@@ -142,7 +142,7 @@ static const struct {
 
 START_TEST(a_broken_file_is_refused_with_its_place_and_cause)
 {
-    cumat_entry entry;
+    cumat_entry entry = {0};
     OK(cumat_context_reset_peak(context));
     REFUSED(read_first(&entry, broken[_i].file, NULL, NULL), CUMAT_BAD_FILE, broken[_i].message);
     ck_assert_int_lt(scratch_bytes(context), 4096);
@@ -151,7 +151,7 @@ START_TEST(a_broken_file_is_refused_with_its_place_and_cause)
 START_TEST(colmajor_is_read_only_by_name_and_to_its_exact_end)
 {
     const bytes file = BYTES("\1\0\0\0\1\0\0\0\0\0\0\0\0\0\xF0\x3F\0");
-    cumat_entry entry;
+    cumat_entry entry = {0};
     REFUSED(read_first(&entry, (bytes){file.data, 16}, NULL, NULL), CUMAT_BAD_FILE, "");
     REFUSED(read_first(&entry, file, &(cumat_read_options){.format = CUMAT_FILE_COLMAJOR}, NULL), CUMAT_BAD_FILE,
             "goes on after the 1x1");
@@ -160,7 +160,7 @@ START_TEST(colmajor_is_read_only_by_name_and_to_its_exact_end)
 START_TEST(libsvm_gives_labels_and_query_ids_and_takes_a_width_and_a_base)
 {
     const bytes file = BYTES("-1 qid:4 0:5\n2,3 qid:9 2:6\n");
-    cumat_entry entry;
+    cumat_entry entry = {0};
     OK(read_first(&entry, file, &(cumat_read_options){.cols = 4, .zero_based = true, .as = CUMAT_AS_DENSE}, NULL));
     expect_values(entry.dense, VALUES(5, 0, 0, 0, 0, 0, 6, 0));
     expect_values(block(entry.labels, 0, 0, 2, 1), VALUES(-1, 2));
@@ -179,7 +179,7 @@ START_TEST(any_file_is_read_in_any_form_and_type)
     for (int i = 0; i < LENGTH(files); i++) {
         for (cumat_read_as as = CUMAT_AS_DENSE; as <= CUMAT_AS_ROW_SPARSE; as++) {
             const cumat_read_options options = {.as = as, .convert = true, .type = storable_types[_i]};
-            cumat_entry entry;
+            cumat_entry entry = {0};
             if (as != CUMAT_AS_DENSE && options.type != CUMAT_F32 && options.type != CUMAT_F64) {
                 REFUSED(read_first(&entry, files[i], &options, NULL), CUMAT_TYPE_MISMATCH,
                         "a sparse matrix is f32 or f64");
@@ -190,7 +190,7 @@ START_TEST(any_file_is_read_in_any_form_and_type)
             ck_assert(as == CUMAT_AS_DENSE ? !entry.sparse : !entry.dense);
             ck_assert(entry.dense || (cumat_sparse_describe(entry.sparse).format == CUMAT_CSR) == (as == CUMAT_AS_CSR));
             double *values = values_of(&entry);
-            ck_assert_mem_eq(values, VALUES(0, 2, 3, 0), 4 * sizeof *values);
+            ck_assert_int_eq(memcmp(values, VALUES(0, 2, 3, 0), 4 * sizeof *values), 0);
             free(values);
             cumat_entry_clear(&entry);
         }
@@ -199,7 +199,7 @@ START_TEST(any_file_is_read_in_any_form_and_type)
 
 START_TEST(a_change_of_form_that_would_fill_the_memory_is_refused)
 {
-    cumat_entry entry;
+    cumat_entry entry = {0};
     REFUSED(read_first(&entry, (bytes)BYTES(MTX("coordinate real general") "100000 100000 0\n"),
                        &(cumat_read_options){.as = CUMAT_AS_DENSE}, NULL),
             CUMAT_INVALID_ARGUMENT, "limit of 2^30 elements");
@@ -216,8 +216,9 @@ START_TEST(an_entry_is_read_from_a_pipe_as_soon_as_it_is_complete)
     int ends[2];
     ck_assert(pipe(ends) == 0 && write(ends[1], one.data, one.size) == (ssize_t)one.size);
     FILE *stream = fdopen(ends[0], "r");
+    ck_assert_ptr_nonnull(stream);
     cumat_reader *reader = NULL;
-    cumat_entry entry;
+    cumat_entry entry = {0};
     bool found = false;
     OK(cumat_reader_from_stream(&reader, context, stream, "my pipe", NULL));
     OK(cumat_reader_next(reader, &entry, &found));
@@ -235,7 +236,7 @@ START_TEST(an_entry_is_read_from_a_pipe_as_soon_as_it_is_complete)
 static void expect_next(cumat_reader *reader, const char *wanted, const char *key, int64_t rows, int64_t cols,
                         const double *expected)
 {
-    cumat_entry entry;
+    cumat_entry entry = {0};
     bool found = false;
     OK(wanted ? cumat_reader_find(reader, wanted, &entry, &found) : cumat_reader_next(reader, &entry, &found));
     ck_assert(found == (key != NULL));
@@ -244,7 +245,7 @@ static void expect_next(cumat_reader *reader, const char *wanted, const char *ke
     ck_assert_str_eq(entry.key, key);
     ck_assert(shape_of(&entry).rows == rows && shape_of(&entry).cols == cols);
     double *values = values_of(&entry);
-    ck_assert_mem_eq(values, expected, (size_t)(rows * cols) * sizeof *values);
+    ck_assert_int_eq(memcmp(values, expected, (size_t)(rows * cols) * sizeof *values), 0);
     free(values);
     cumat_entry_clear(&entry);
 }
@@ -313,7 +314,7 @@ START_TEST(a_broken_script_is_refused_and_nothing_is_run)
 {
     put_file("a.ark", archive);
     put_file("list.scp", broken_scripts[_i].text);
-    cumat_entry entry;
+    cumat_entry entry = {0};
     REFUSED(cumat_load(&entry, context, "list.scp", NULL), broken_scripts[_i].status, broken_scripts[_i].message);
     ck_assert_int_eq(files_in_folder(), 2);
 }
@@ -321,7 +322,7 @@ START_TEST(a_broken_script_is_refused_and_nothing_is_run)
 START_TEST(a_script_does_not_take_a_table_for_integers)
 {
     put_file("table", "  1 2\n  3 4\n");
-    cumat_entry entry;
+    cumat_entry entry = {0};
     put_file("a.scp", "k table\n");
     REFUSED(cumat_load(&entry, context, "a.scp", NULL), CUMAT_BAD_FILE, "goes on after its object");
     put_file("a.scp", "k table:8\n");
@@ -360,7 +361,7 @@ START_TEST(text_past_the_limits_is_refused)
 {
     const size_t size = ((size_t)1 << 28) + 1;
     char *text = memset(allocate((int64_t)size), '1', size);
-    cumat_entry entry;
+    cumat_entry entry = {0};
     REFUSED(read_first(&entry, (bytes){text, size}, NULL, NULL), CUMAT_BAD_FILE,
             "line 1: the line is longer than the limit of 268435456 bytes");
     text[0] = '[';

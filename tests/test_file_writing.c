@@ -150,7 +150,7 @@ START_TEST(a_large_integer_is_kept_or_refused)
     int64_t read[2];
     OK(cumat_matrix_load(&matrix, context, CUMAT_I64, "file"));
     OK(cumat_matrix_download(keep(matrix), read, sizeof read));
-    ck_assert_mem_eq(read, values, sizeof values);
+    ck_assert_int_eq(memcmp(read, values, sizeof values), 0);
 }
 
 START_TEST(an_archive_survives_a_refused_entry_and_gives_a_scripts_offsets)

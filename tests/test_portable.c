@@ -1,6 +1,8 @@
+#include "file_support.h"
 #include "suites.h"
 #include "sweep.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -12,8 +14,8 @@
 #define N CUMAT_NO_TRANS
 
 /* Of each family's sweep with seed 1, on an H100. A change here is a change of the bits that users get. */
-static const uint64_t checksums[FAMILIES] = {0x89a9e12b3f1dcc31U, 0x84a9f8bd17fcb36eU, 0xc050f00fcefa4d61U,
-                                             0x5aa341797f935049U, 0xa161932316bc8b5eU, 0x5dc9d09e06f1768dU,
+static const uint64_t checksums[FAMILIES] = {0x2a1cedc2b7d087d5U, 0xd210d6e399d33e59U, 0xc050f00fcefa4d61U,
+                                             0xeb24f0fa3f5d5036U, 0x55bf6268c46250c5U, 0x5dc9d09e06f1768dU,
                                              0x160cf616ee926259U, 0x37fea0b52c49dd31U, 0x4aa6fbfa0293ff5eU};
 
 static uint64_t checksum_of_sweep(family which)
@@ -159,6 +161,27 @@ START_TEST(the_hosts_flush_to_zero_mode_changes_nothing_and_is_kept)
 }
 #endif
 
+START_TEST(the_hosts_rounding_mode_changes_no_random_number_and_no_file)
+{
+    cumat_matrix *c[2];
+    cumat_entry read[2];
+    for (int i = 0; i < 2; i++) {
+        cumat_matrix *generator = generator_with(1);
+        c[i] = zeros(CUMAT_F64, 1, 10, 10);
+        fesetround(i ? FE_UPWARD : FE_TONEAREST);
+        OK(cumat_random_uniform(generator, -0.1, 0.7, c[i]));
+        OK(cumat_dropout(generator, 0.25, c[i], NULL, c[i]));
+        const bytes file = written(&(cumat_entry){.dense = c[i]}, CUMAT_FILE_CSV);
+        OK(read_first(&read[i], file, NULL, NULL));
+        const int after = fegetround();
+        fesetround(FE_TONEAREST);
+        free((void *)file.data);
+        ck_assert_int_eq(after, i ? FE_UPWARD : FE_TONEAREST);
+        expect_equal(keep(read[i].dense), c[0]);
+    }
+    expect_equal(c[1], c[0]);
+}
+
 START_TEST(the_environment_sets_the_mode_and_the_vendors_route_is_refused)
 {
     cumat_context *other = NULL;
@@ -187,6 +210,7 @@ void portable_cases(Suite *suite)
     tcase = add_case(suite, "sweeps", "long native");
     tcase_add_loop_test(tcase, every_call_gives_the_bits_that_the_gpu_gave, 0, FAMILIES);
     tcase_add_loop_test(tcase, another_sweep_equals_the_cpus_byte_for_byte, 0, FAMILIES);
+    tcase_add_test(tcase, the_hosts_rounding_mode_changes_no_random_number_and_no_file);
     tcase_add_test(tcase, a_sum_that_underflows_is_plus_zero);
 #ifdef __x86_64__
     tcase_add_test(tcase, the_hosts_flush_to_zero_mode_changes_nothing_and_is_kept);

@@ -100,7 +100,7 @@ cumat_status cumat_reader_from_stream(cumat_reader **out, cumat_context *context
 cumat_status cumat_reader_from_memory(cumat_reader **out, cumat_context *context, const void *data, size_t bytes,
                                       const cumat_read_options *options);
 
-cumat_status cumat_reader_set_progress(cumat_reader *reader, cumat_progress_fn progress, void *user);
+cumat_status cumat_reader_set_progress(cumat_reader *reader, cumat_progress_fn report, void *user);
 
 /** The format that was named or recognised, made exact by the last entry. CUMAT_FILE_AUTO for an empty file or NULL. */
 cumat_file_format cumat_reader_format(const cumat_reader *reader);
@@ -128,7 +128,7 @@ cumat_status cumat_writer_to_stream(cumat_writer **out, FILE *stream, const char
 /** cumat_writer_finish sets `*data`, for the caller to free(), and `*bytes`. */
 cumat_status cumat_writer_to_memory(cumat_writer **out, void **data, size_t *bytes, cumat_file_format format);
 
-cumat_status cumat_writer_set_progress(cumat_writer *writer, cumat_progress_fn progress, void *user);
+cumat_status cumat_writer_set_progress(cumat_writer *writer, cumat_progress_fn report, void *user);
 
 /** CUMAT_FILE_AUTO for NULL. */
 cumat_file_format cumat_writer_format(const cumat_writer *writer);

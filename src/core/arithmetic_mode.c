@@ -1,51 +1,40 @@
 #include "core/arithmetic_mode.h"
 
-static _Thread_local int depth;
-
+#include <fenv.h>
+#include <stdbool.h>
 #ifdef __x86_64__
 #include <xmmintrin.h>
+#endif
 
-/* fegetenv() also saves the x87 unit, which nothing here uses, and takes as long as a small product. */
-enum { DEFAULT_CONTROL = 0x1F80, EXCEPTION_FLAGS = 0x3F };
-static _Thread_local unsigned callers;
-
-static void save_and_reset(void)
-{
-    callers = _mm_getcsr();
-    if ((callers & ~EXCEPTION_FLAGS) != DEFAULT_CONTROL)
-        _mm_setcsr(DEFAULT_CONTROL);
-}
-
-static void restore(void)
-{
-    if ((callers & ~EXCEPTION_FLAGS) != DEFAULT_CONTROL)
-        _mm_setcsr(callers);
-}
-#else
-#include <fenv.h>
-
+static _Thread_local int depth;
+static _Thread_local bool was_changed;
 static _Thread_local fenv_t callers;
 
-static void save_and_reset(void)
+/* Saving the whole environment takes as long as a small product, so where it can this looks first. */
+static bool is_default(void)
 {
+#ifdef __x86_64__
+    enum { DEFAULT_CONTROL = 0x1F80, EXCEPTION_FLAGS = 0x3F };
+    return (_mm_getcsr() & ~EXCEPTION_FLAGS) == DEFAULT_CONTROL && fegetround() == FE_TONEAREST;
+#else
+    return false;
+#endif
+}
+
+void begin_default_arithmetic(void)
+{
+    if (depth++ > 0 || is_default())
+        return;
+    was_changed = true;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
 }
 
-static void restore(void)
+cumat_status end_default_arithmetic(cumat_status status)
 {
-    fesetenv(&callers);
-}
-#endif
-
-void begin_default_arithmetic(void)
-{
-    if (depth++ == 0)
-        save_and_reset();
-}
-
-void end_default_arithmetic(void)
-{
-    if (--depth == 0)
-        restore();
+    if (--depth == 0 && was_changed) {
+        was_changed = false;
+        fesetenv(&callers);
+    }
+    return status;
 }

@@ -2,5 +2,10 @@
  * between these two calls the thread has the default. They nest, and threads started meanwhile inherit it. */
 #pragma once
 
+#include <cumat/status.h>
+
 void begin_default_arithmetic(void);
-void end_default_arithmetic(void);
+cumat_status end_default_arithmetic(cumat_status status); /* Passes it through. */
+
+/* For a public call that works on its scalars before it enters the device. */
+#define IN_DEFAULT_ARITHMETIC(call) (begin_default_arithmetic(), end_default_arithmetic(call))

@@ -17,9 +17,8 @@ cumat_status enter(cumat_context *context)
 
 cumat_status leave(cumat_context *context, cumat_status status)
 {
-    end_default_arithmetic();
     context->dev->backend->leave(context->dev);
-    return status;
+    return end_default_arithmetic(status);
 }
 
 cumat_status check_not_capturing(const device *dev)

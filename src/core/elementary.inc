@@ -48,7 +48,7 @@ SCALAR T TYPED(exp_of_sum)(T x, T tail)
     const T n = shifted - ROUNDER;
     const T r = TYPED(fma)(n, -LN2_LOW, tail) + TYPED(fma)(n, -LN2_HIGH, x);
     const T power = TYPED(fma)(TYPED(factorial_series)(r, 1, 1, EXP_TERMS), r, 1);
-    const UINT both = TYPED(bits)(shifted) - TYPED(bits)(ROUNDER) + 2 * BIAS;
+    const UINT both = TYPED(bits)(shifted) - TYPED(bits)(ROUNDER) + (UINT)2 * BIAS;
     return power * TYPED(of_bits)(both / 2 << FRACTION_BITS) * TYPED(of_bits)((both - both / 2) << FRACTION_BITS);
 }
 
@@ -64,7 +64,7 @@ SCALAR T TYPED(split)(T x, T *exponent)
     const UINT lowest = TYPED(bits)((T)0.70710678118654752);
     const UINT moved = TYPED(bits)(is_subnormal ? x * (T)0x1p60 : x) + (TYPED(bits)(1) - lowest);
     *exponent =
-        TYPED(of_bits)(TYPED(bits)(ROUNDER) + (moved >> FRACTION_BITS)) - (ROUNDER + BIAS) - (is_subnormal ? 60 : 0);
+        TYPED(of_bits)(TYPED(bits)(ROUNDER) + (moved >> FRACTION_BITS)) - (ROUNDER + BIAS) - (T)(is_subnormal ? 60 : 0);
     return TYPED(of_bits)((moved & (((UINT)1 << FRACTION_BITS) - 1)) + lowest) - 1;
 }
 

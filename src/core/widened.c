@@ -117,10 +117,10 @@ static cumat_status add_by_panels(device *dev, const gemm_sum *s, panels p)
         const gemm_item term = term_of(s, i);
         const int64_t room = p.a.cols - p.filled;
         const int64_t steps = min_i64(term.shape.k - done, room);
-        const int64_t count = !s->terms && steps == term.shape.k ? min_i64(room / steps, s->count - i) : 1;
+        const int64_t count = !s->terms && steps == term.shape.k ? min_i64(room / max_i64(steps, 1), s->count - i) : 1;
         const gemm_item part = some_steps(&s->form, term, done, steps);
         TRY(append_terms(dev, s, &part, count, &p));
-        done = (done + steps) % term.shape.k;
+        done = done + steps < term.shape.k ? done + steps : 0;
         i += done == 0 ? count : 0;
         if (p.filled == p.a.cols || i == s->count) {
             TRY(add_panels(dev, s, beta, &p));

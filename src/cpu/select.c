@@ -140,7 +140,7 @@ static void apply_run(const line_update *u, int64_t item, const entry *run, int6
         const line_span c = some_elements(u->c, first, STRIP);
         const line_update packed = {u->alpha, u->keep, {.element_stride = 1}, {.width = c.width, .element_stride = 1}};
         float terms[STRIP];
-        float sums[STRIP];
+        float sums[STRIP] = {0};
         if (u->keep != 0)
             convert_row(sums, CUMAT_F32, 1, line_start(c, item, line), c.type, c.element_stride, c.width);
         for (int64_t i = 0; i < length; i++) {

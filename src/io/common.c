@@ -70,9 +70,8 @@ locale_t begin_file_work(void)
 cumat_status end_file_work(locale_t callers, cumat_status status)
 {
     freelocale(uselocale(callers));
-    end_default_arithmetic();
     release_call();
-    return status;
+    return end_default_arithmetic(status);
 }
 
 cumat_status report_progress(progress *p, const char *name, int64_t done, int64_t total)

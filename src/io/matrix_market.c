@@ -36,7 +36,8 @@ static cumat_status find_banner(source *s, char **rest)
     for (;;) {
         char *line = NULL;
         TRY(read_line(s, "", &line));
-        if (!line || *(line = trimmed(line)) != '%')
+        line = line ? trimmed(line) : "";
+        if (*line != '%')
             return bad_file(s, "no banner, such as \"%%%%MatrixMarket matrix coordinate real general\", came before "
                                "this: add one, or name another format");
         line += strspn(line, "% ");

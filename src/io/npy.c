@@ -71,7 +71,7 @@ static cumat_status parse_descr(header *h)
     static const char *const known[] = {"f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1", NULL};
     if (accept(h, "["))
         return bad_file(h->s, "the array holds records, but only floats, integers and bools can be read");
-    char *descr = NULL;
+    char *descr = "";
     TRY(parse_string(h, &descr));
     const char *type = descr + (*descr && strchr("<>=|", *descr));
     for (const char *const *name = known; *name; name++) {
@@ -121,7 +121,7 @@ static cumat_status parse_dict(header *h)
 
     TRY(expect(h, "{"));
     while (!accept(h, "}")) {
-        char *key = NULL;
+        char *key = "";
         TRY(parse_string(h, &key));
         int i = 0;
         while (i < FIELDS && strcmp(key, fields[i].key) != 0)

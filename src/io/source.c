@@ -80,9 +80,10 @@ int peek(source *s, size_t ahead)
 
 bool text_is_at(source *s, size_t ahead, const char *text)
 {
-    while (*text && tolower(peek(s, ahead++)) == tolower((unsigned char)*text))
-        text++;
-    return *text == '\0';
+    size_t i = 0;
+    while (text[i] && tolower(peek(s, ahead + i)) == tolower((unsigned char)text[i]))
+        i++;
+    return text[i] == '\0';
 }
 
 int take(source *s)

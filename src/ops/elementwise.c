@@ -12,7 +12,7 @@ double rounded_to(cumat_type type, double scalar)
 {
     begin_default_arithmetic();
     const volatile double rounded = computing_type(type) == CUMAT_F32 ? (float)*(volatile double *)&scalar : scalar;
-    end_default_arithmetic();
+    end_default_arithmetic(CUMAT_OK);
     return rounded;
 }
 
@@ -51,7 +51,7 @@ cumat_status cumat_fill(double value, cumat_matrix *c)
 {
     begin_call(__func__);
     TRY(check_operand("c", c));
-    TRY(check_representable(value, c->type));
+    TRY(IN_DEFAULT_ARITHMETIC(check_representable(value, c->type)));
     TRY(check_writable("c", span_of(c)));
     TRY(BEGIN_OPERATION(c->context, c));
     return end_operation(c->context, fill(device_of(c), value, span_of(c)));

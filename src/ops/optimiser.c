@@ -1,4 +1,5 @@
 #include "core/check.h"
+#include "ops/elementwise.h"
 #include "ops/map.h"
 
 #include <cumat/optimiser.h>
@@ -10,15 +11,16 @@ cumat_status cumat_sgd_step(const cumat_sgd *settings, const cumat_matrix *gradi
     TRY(check_not_null("settings", settings));
     if (!(settings->momentum >= 0))
         return fail(CUMAT_INVALID_ARGUMENT, "momentum is %g but must be 0 or more", settings->momentum);
-    if (settings->momentum != 0)
+    if (!is_zero(settings->momentum))
         TRY(check_not_null("velocity", velocity));
     const cumat_matrix *device_rate = settings->device_rate;
-    return run_map(&(map_call){
-        SGD_STEP,
-        {OPERAND(gradient), OPERAND(weights), {velocity ? "velocity" : NULL, velocity, ALIKE, settings->momentum == 0}},
-        {OPERAND(weights), OPTIONAL_OPERAND(velocity)},
-        {[RATE] = settings->rate, [FIRST_DECAY] = settings->momentum, [L2] = settings->l2},
-        .on_device = {[RATE] = OPTIONAL_OPERAND(device_rate)}});
+    return run_map(&(map_call){SGD_STEP,
+                               {OPERAND(gradient),
+                                OPERAND(weights),
+                                {velocity ? "velocity" : NULL, velocity, ALIKE, is_zero(settings->momentum)}},
+                               {OPERAND(weights), OPTIONAL_OPERAND(velocity)},
+                               {[RATE] = settings->rate, [FIRST_DECAY] = settings->momentum, [L2] = settings->l2},
+                               .on_device = {[RATE] = OPTIONAL_OPERAND(device_rate)}});
 }
 
 static cumat_status check_decay(const char *name, double decay)
@@ -33,7 +35,7 @@ static cumat_status check_adam(const cumat_adam *settings, const cumat_matrix *w
     TRY(check_not_null("settings", settings));
     TRY(check_decay("beta1", settings->beta1));
     TRY(check_decay("beta2", settings->beta2));
-    if (!(settings->epsilon > 0) || is_zero_for(weights, settings->epsilon))
+    if (!(settings->epsilon >= 0) || is_zero_for(weights, settings->epsilon))
         return fail(CUMAT_INVALID_ARGUMENT, "epsilon is %g but must be above 0", settings->epsilon);
     if (settings->step < 1 && !settings->device_step)
         return fail(CUMAT_INVALID_ARGUMENT, "step is %" PRId64 " but the first is 1", settings->step);

@@ -1,3 +1,4 @@
+#include "core/arithmetic_mode.h"
 #include "core/check.h"
 #include "ops/elementwise.h"
 #include "ops/map.h"
@@ -24,9 +25,8 @@ static cumat_status check_generator(const cumat_matrix *generator, const cumat_m
     return check_same_context("generator", generator->context, "c", c->context);
 }
 
-cumat_status cumat_random_uniform(cumat_matrix *generator, double low, double high, cumat_matrix *c)
+static cumat_status fill_uniformly(cumat_matrix *generator, double low, double high, cumat_matrix *c)
 {
-    begin_call(__func__);
     TRY(check_generator(generator, c));
     const double lowest = rounded_to(c->type, low);
     const double end = rounded_to(c->type, high);
@@ -38,6 +38,12 @@ cumat_status cumat_random_uniform(cumat_matrix *generator, double low, double hi
         &(map_call){UNIFORM, .y = {OPERAND(c)}, .k = {lowest, end - lowest, highest}, .generator = generator});
 }
 
+cumat_status cumat_random_uniform(cumat_matrix *generator, double low, double high, cumat_matrix *c)
+{
+    begin_call(__func__);
+    return IN_DEFAULT_ARITHMETIC(fill_uniformly(generator, low, high, c));
+}
+
 cumat_status cumat_random_normal(cumat_matrix *generator, double mean, double deviation, cumat_matrix *c)
 {
     begin_call(__func__);
@@ -47,10 +53,9 @@ cumat_status cumat_random_normal(cumat_matrix *generator, double mean, double de
     return run_map(&(map_call){NORMAL, .y = {OPERAND(c)}, .k = {mean, deviation}, .generator = generator});
 }
 
-cumat_status cumat_dropout(cumat_matrix *generator, double probability, const cumat_matrix *a, cumat_matrix *mask,
-                           cumat_matrix *c)
+static cumat_status drop_out(cumat_matrix *generator, double probability, const cumat_matrix *a, cumat_matrix *mask,
+                             cumat_matrix *c)
 {
-    begin_call(__func__);
     TRY(check_generator(generator, c));
     if (!(probability >= 0 && probability <= 1))
         return fail(CUMAT_INVALID_ARGUMENT, "probability is %g but must be from 0 to 1", probability);
@@ -59,6 +64,13 @@ cumat_status cumat_dropout(cumat_matrix *generator, double probability, const cu
                                {OPERAND(c), OPTIONAL_OPERAND(mask)},
                                {probability, probability < 1 ? 1 / (1 - probability) : 0},
                                .generator = generator});
+}
+
+cumat_status cumat_dropout(cumat_matrix *generator, double probability, const cumat_matrix *a, cumat_matrix *mask,
+                           cumat_matrix *c)
+{
+    begin_call(__func__);
+    return IN_DEFAULT_ARITHMETIC(drop_out(generator, probability, a, mask, c));
 }
 
 static cumat_status permute(device *dev, random_state *generator, span column)
