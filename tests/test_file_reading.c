@@ -190,7 +190,8 @@ START_TEST(any_file_is_read_in_any_form_and_type)
             ck_assert(as == CUMAT_AS_DENSE ? !entry.sparse : !entry.dense);
             ck_assert(entry.dense || (cumat_sparse_describe(entry.sparse).format == CUMAT_CSR) == (as == CUMAT_AS_CSR));
             double *values = values_of(&entry);
-            ck_assert_int_eq(memcmp(values, VALUES(0, 2, 3, 0), 4 * sizeof *values), 0);
+            for (int k = 0; k < 4; k++)
+                ck_assert_double_eq(values[k], VALUES(0, 2, 3, 0)[k]);
             free(values);
             cumat_entry_clear(&entry);
         }
