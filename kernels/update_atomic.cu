@@ -140,8 +140,9 @@ cudaError_t launch_atomic(launch_site site, const line_update &u, const watched_
 {
     const bool fills_card =
         u.c.count * u.a.lines * (u.c.width / Length) >= int64_t{UPDATE_BURST_FROM_THREADS} * site.multiprocessors;
-
-    return fills_card ? launch_bursts<T, Length, 4>(site, u, indices) : launch_bursts<T, Length, 1>(site, u, indices);
+    constexpr int burst = Length > 1 ? UPDATE_VECTOR_BURST : UPDATE_SCALAR_BURST;
+    return fills_card ? launch_bursts<T, Length, burst>(site, u, indices)
+                      : launch_bursts<T, Length, 1>(site, u, indices);
 }
 
 } // namespace

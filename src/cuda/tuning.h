@@ -82,9 +82,13 @@ enum {
     UPDATE_SORT_FROM_LINE_BYTES = 512,
     UPDATE_SORT_FROM_BYTES = 64 << 20,
 
-    /* A thread of the atomic kernel takes four rows once one each would fill every multiprocessor with this many.
-     * 16384 x 301: 21 us against 30. */
+    /* A thread of the atomic kernel takes a burst of rows once one each would fill every multiprocessor with this
+     * many. 16384 x 301: 21 us against 30. */
     UPDATE_BURST_FROM_THREADS = 2048,
+    UPDATE_SCALAR_BURST = 4,
+    /* Against 4 rows, 8192 x 512 takes 18.4 us for 18.9 on Zipf indices, and 16.6 for 16.0 on uniform ones. Hot rows
+     * are where plain atomics come closest. */
+    UPDATE_VECTOR_BURST = 2,
 
     /* Merging costs 21 us for four parts and 30 for eight. The radix sort costs 40 however short the list. */
     MERGE_SORT_MAX_PARTS = 8,
