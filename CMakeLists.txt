@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22...4.1)
 file(STRINGS include/cumat/version.h version_lines REGEX "^#define CUMAT_VERSION_[A-Z]+ [0-9]+$")
 string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
 list(JOIN version "." version)
-project(cumat VERSION ${version} LANGUAGES C)
+project(cumat VERSION ${version} LANGUAGES C DESCRIPTION "Dense and sparse matrices on NVIDIA GPUs and the CPU")
 
 set(CUMAT_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set_property(CACHE CUMAT_CUDA PROPERTY STRINGS AUTO ON OFF)
@@ -115,7 +115,7 @@ add_library(cumat SHARED
     src/cpu/tile.c
     src/cpu/window.c)
 add_library(cumat::cumat ALIAS cumat)
-target_include_directories(cumat PUBLIC include PRIVATE src)
+target_include_directories(cumat PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE src)
 # Nothing here reads errno or the flags after arithmetic, and saying so lets its loops be vectorised. No result changes.
 target_compile_options(cumat PRIVATE
     "$<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition;-fno-math-errno;-fno-trapping-math>")
@@ -184,8 +184,7 @@ if(CUMAT_WITH_CUDA)
 endif()
 
 include(GNUInstallDirs)
-install(TARGETS cumat)
-install(DIRECTORY include/cumat TYPE INCLUDE)
+include(cmake/CumatPackage.cmake)
 
 if(CUMAT_PROGRAMS)
     add_subdirectory(tools)
