@@ -40,6 +40,7 @@ add_library(cumat SHARED
     src/core/context.c
     src/core/convert.c
     src/core/devices.c
+    src/core/dlpack.c
     src/core/error.c
     src/core/list_overlap.c
     src/core/log.c

@@ -1,8 +1,8 @@
 pkg_check_modules(check REQUIRED check)
 
-set(suites context matrix transfer elementwise overlap gemm gemm_list batch_sum reduce select update index_plan sparse
-    sparse_product arithmetic elementary statistics softmax gradients optimiser random convolution graph half portable
-    file_reading file_writing file_samples)
+set(suites context matrix transfer dlpack elementwise overlap gemm gemm_list batch_sum reduce select update index_plan
+    sparse sparse_product arithmetic elementary statistics softmax gradients optimiser random convolution graph half
+    portable file_reading file_writing file_samples)
 set(cpu_suites file_fuzz file_locale)
 set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles)
 
@@ -40,6 +40,7 @@ endif()
 # Check is linked statically, so that the binary can be taken to a GPU machine that lacks it.
 find_library(check_archive NAMES libcheck_pic.a libcheck.a HINTS ${check_LIBRARY_DIRS} REQUIRED)
 find_library(subunit_archive NAMES libsubunit.a HINTS ${check_LIBRARY_DIRS})
+target_include_directories(cumat-tests PRIVATE ../src) # For the layout of DLPack's structures alone.
 target_include_directories(cumat-tests SYSTEM PRIVATE ${check_INCLUDE_DIRS})
 target_link_libraries(cumat-tests PRIVATE
     cumat::cumat ${check_archive} $<$<BOOL:${subunit_archive}>:${subunit_archive}> m Threads::Threads)

@@ -22,6 +22,7 @@ static const struct {
     {"context", context_cases, NULL},
     {"matrix", matrix_cases, NULL},
     {"transfer", transfer_cases, NULL},
+    {"dlpack", dlpack_cases, NULL},
     {"elementwise", elementwise_cases, NULL},
     {"overlap", overlap_cases, NULL},
     {"gemm", gemm_cases, NULL},

@@ -6,6 +6,7 @@
 void context_cases(Suite *suite);
 void matrix_cases(Suite *suite);
 void transfer_cases(Suite *suite);
+void dlpack_cases(Suite *suite);
 void elementwise_cases(Suite *suite);
 void overlap_cases(Suite *suite);
 void gemm_cases(Suite *suite);

@@ -7,6 +7,7 @@
 #include <cumat/activation.h>
 #include <cumat/context.h>
 #include <cumat/convolution.h>
+#include <cumat/dlpack.h>
 #include <cumat/elementwise.h>
 #include <cumat/file.h>
 #include <cumat/gemm.h>

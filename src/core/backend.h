@@ -27,6 +27,7 @@ typedef struct {
 struct device {
     _Atomic(const backend *) backend; /* The CPU has another while it records. */
     cumat_device_info info;
+    int ordinal;
     settings chosen;
     void *stream;
     bool capturing;          /* Set by enter(): work is being recorded into a graph instead of run. */

@@ -202,11 +202,14 @@ cumat_status check_serves_items(const char *name, span input, const char *output
     return shared ? CUMAT_OK : check_same_count(name, input, output_name, output);
 }
 
-cumat_status check_writable(const char *name, span output)
+cumat_status check_writable(const char *name, const cumat_matrix *output)
 {
-    if (overlaps_itself(output))
+    const span s = span_of(output);
+    if (output->memory->is_read_only)
+        return fail(CUMAT_INVALID_ARGUMENT, "%s is read-only", name);
+    if (overlaps_itself(s))
         return fail(CUMAT_OVERLAP, "%s (%s, batch_stride %" PRId64 ", row_stride %" PRId64 ") overlaps itself", name,
-                    describe(output).text, output.batch_stride, output.row_stride);
+                    describe(s).text, s.batch_stride, s.row_stride);
     return CUMAT_OK;
 }
 
@@ -234,5 +237,5 @@ cumat_status check_real_output(const char *name, const cumat_matrix *output)
 {
     TRY(check_operand(name, output));
     TRY(check_f32_or_f64(name, output));
-    return check_writable(name, span_of(output));
+    return check_writable(name, output);
 }

@@ -74,8 +74,8 @@ static inline cumat_status check_serves(const char *name, span input, span c)
     return check_serves_items(name, input, "c", c);
 }
 
-/* No two elements of the output share an address. */
-cumat_status check_writable(const char *name, span output);
+/* The output is not read-only, and no two of its elements share an address. */
+cumat_status check_writable(const char *name, const cumat_matrix *output);
 
 /* The output shares no element with the input. */
 cumat_status check_apart(const char *name, span input, const char *output_name, span output);

@@ -95,7 +95,8 @@ static cumat_status check_foreign_memory(device *dev, span s)
     return dev->backend->check_address(dev, element_at(s, s.count - 1, s.rows - 1, s.cols - 1));
 }
 
-static cumat_status wrap(cumat_matrix **out, cumat_context *context, cumat_type type, void *data, cumat_layout layout)
+cumat_status wrap_matrix(cumat_matrix **out, cumat_context *context, cumat_type type, void *data, cumat_layout layout,
+                         cumat_release_fn release, void *owner)
 {
     TRY(check_not_null("out", out));
     TRY(check_not_null("context", context));
@@ -104,24 +105,24 @@ static cumat_status wrap(cumat_matrix **out, cumat_context *context, cumat_type 
     TRY(check_foreign_memory(context->dev, make_span(data, type, layout)));
     storage *memory = NULL;
     TRY(storage_wrap(&memory, context->dev, data));
-    return new_matrix(out, context, memory, type, data, layout);
+    TRY(new_matrix(out, context, memory, type, data, layout));
+    memory->release = release;
+    memory->owner = owner;
+    return CUMAT_OK;
 }
 
 cumat_status cumat_matrix_wrap(cumat_matrix **out, cumat_context *context, cumat_type type, void *data,
                                cumat_layout layout)
 {
     begin_call(__func__);
-    return wrap(out, context, type, data, layout);
+    return wrap_matrix(out, context, type, data, layout, NULL, NULL);
 }
 
 cumat_status cumat_matrix_wrap_with_release(cumat_matrix **out, cumat_context *context, cumat_type type, void *data,
                                             cumat_layout layout, cumat_release_fn release, void *owner)
 {
     begin_call(__func__);
-    TRY(wrap(out, context, type, data, layout));
-    (*out)->memory->release = release;
-    (*out)->memory->owner = owner;
-    return CUMAT_OK;
+    return wrap_matrix(out, context, type, data, layout, release, owner);
 }
 
 /* A view that starts at element (item, row, col) of its parent. An empty view has no such element. */

@@ -37,6 +37,10 @@ cumat_status end_reading(cumat_context *context, cumat_status status);
 /* Hands out a new matrix whose making ended with `status`, or destroys it. */
 cumat_status hand_out_matrix(cumat_matrix **out, cumat_matrix *made, cumat_status status);
 
+/* cumat_matrix_wrap_with_release, for a call of another name. */
+cumat_status wrap_matrix(cumat_matrix **out, cumat_context *context, cumat_type type, void *data, cumat_layout layout,
+                         cumat_release_fn release, void *owner);
+
 /* Takes over a reference to `memory`, even if it fails. */
 cumat_status new_matrix(cumat_matrix **out, cumat_context *context, storage *memory, cumat_type type, void *data,
                         cumat_layout layout);

@@ -17,7 +17,7 @@ typedef struct storage {
     int64_t bytes;            /* Allocated by the back end. 0 for wrapped memory. */
     cumat_release_fn release; /* Only for wrapped memory, and optional. */
     void *owner;
-    bool is_scratch;
+    bool is_scratch, is_read_only;
     bool in_graph;          /* A graph of the caller's may use it at any time, so it lasts as long as the context. */
     _Atomic int64_t listed; /* By the library's own graphs, each of which holds a reference. */
 

@@ -40,9 +40,9 @@ static cumat_status check_present(int ordinal)
 static cumat_status set_up(gpu *g)
 {
     struct cudaDeviceProp card;
-    TRY(CUDA(cudaGetDeviceProperties(&card, g->ordinal)));
+    TRY(CUDA(cudaGetDeviceProperties(&card, g->base.ordinal)));
     cumat_device_info *info = &g->base.info;
-    snprintf(info->device, sizeof info->device, "cuda:%d", g->ordinal);
+    snprintf(info->device, sizeof info->device, "cuda:%d", g->base.ordinal);
     snprintf(info->model, sizeof info->model, "%s", card.name);
     info->memory_bytes = (int64_t)card.totalGlobalMem;
     info->processors = card.multiProcessorCount;
@@ -101,7 +101,7 @@ static cumat_status cuda_open(device **out, int ordinal)
     gpu *g = malloc(sizeof *g);
     if (!g)
         return out_of_host_memory();
-    *g = (gpu){.base.backend = &cuda_backend, .ordinal = ordinal};
+    *g = (gpu){.base = {.backend = &cuda_backend, .ordinal = ordinal}};
     cumat_status status = status_of_cuda(borrow_thread(g), "cudaSetDevice");
     if (status == CUMAT_OK) {
         status = set_up(g);

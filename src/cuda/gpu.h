@@ -35,7 +35,6 @@ typedef struct {
 
 typedef struct {
     device base;
-    int ordinal;
     struct CUctx_st *primary_context; /* NULL until the first borrow_thread(). */
     int shared_bytes, architecture;
 

@@ -9,7 +9,7 @@ enum { MAX_SPARE_BYTES = 64 << 20 };
 cumat_status open_pool(gpu *g)
 {
     struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
-                                          .location = {.type = cudaMemLocationTypeDevice, .id = g->ordinal}};
+                                          .location = {.type = cudaMemLocationTypeDevice, .id = g->base.ordinal}};
     TRY(CUDA(cudaMemPoolCreate(&g->pool, &properties)));
     /* By default each synchronisation would return the unused memory, and the next step would have to map it again. */
     uint64_t keep = UINT64_MAX;
@@ -146,7 +146,7 @@ cumat_status cuda_check_address(device *dev, const void *address)
     if (memory.type == cudaMemoryTypeUnregistered)
         return fail(CUMAT_INVALID_ARGUMENT, "data reaches %p, which is not memory that %s can address", address,
                     dev->info.device);
-    if (memory.type == cudaMemoryTypeDevice && memory.device != gpu_of(dev)->ordinal)
+    if (memory.type == cudaMemoryTypeDevice && memory.device != dev->ordinal)
         return fail(CUMAT_INVALID_ARGUMENT, "data is on cuda:%d but the context is on %s", memory.device,
                     dev->info.device);
     return CUMAT_OK;

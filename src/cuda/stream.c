@@ -27,7 +27,7 @@ cudaError_t borrow_thread(gpu *g)
     if (!get_current_context || !set_current_context || get_current_context(&g->caller_context) != CUDA_SUCCESS)
         return cudaErrorInitializationError;
     if (!g->caller_context || g->caller_context != g->primary_context) {
-        cudaError_t error = cudaSetDevice(g->ordinal);
+        cudaError_t error = cudaSetDevice(g->base.ordinal);
         if (error != cudaSuccess)
             return error;
         get_current_context(&g->primary_context);
@@ -88,10 +88,10 @@ cumat_status cuda_set_stream(device *dev, void *stream)
     if (old_capture && old_capture != new_capture)
         return fail(CUMAT_UNSUPPORTED, "the current stream is being captured, and stream %p is not in that capture",
                     stream);
-    int ordinal = g->ordinal;
+    int ordinal = g->base.ordinal;
     if (!new_capture) /* The query would end a capture. */
         TRY(CUDA(cudaStreamGetDevice(stream, &ordinal)));
-    if (ordinal != g->ordinal)
+    if (ordinal != g->base.ordinal)
         return fail(CUMAT_INVALID_ARGUMENT, "stream is on cuda:%d but the context is on %s", ordinal, dev->info.device);
 
     /* A graph can depend on work outside it only through a node that waits for an external event. */
@@ -116,8 +116,8 @@ cumat_status cuda_synchronize(device *dev)
 /* Leaves `later` as the current device. Each is made current in turn because the default stream means that device's. */
 cumat_status order_after(gpu *later, gpu *earlier)
 {
-    TRY(CUDA(cudaSetDevice(earlier->ordinal)));
+    TRY(CUDA(cudaSetDevice(earlier->base.ordinal)));
     TRY(CUDA(cudaEventRecord(earlier->handover, earlier->base.stream)));
-    TRY(CUDA(cudaSetDevice(later->ordinal)));
+    TRY(CUDA(cudaSetDevice(later->base.ordinal)));
     return CUDA(cudaStreamWaitEvent(later->base.stream, earlier->handover, cudaEventWaitDefault));
 }

@@ -80,7 +80,7 @@ cumat_status cuda_fetch(device *dev, void *to, device *source, const void *from,
     gpu *target = gpu_of(dev);
     gpu *origin = gpu_of(source);
     TRY(order_after(target, origin));
-    TRY(CUDA(cudaMemcpyPeerAsync(to, target->ordinal, from, origin->ordinal, (size_t)bytes, dev->stream)));
+    TRY(CUDA(cudaMemcpyPeerAsync(to, target->base.ordinal, from, origin->base.ordinal, (size_t)bytes, dev->stream)));
     TRY(order_after(origin, target));
-    return CUDA(cudaSetDevice(target->ordinal));
+    return CUDA(cudaSetDevice(target->base.ordinal));
 }

@@ -52,7 +52,7 @@ cumat_status cumat_fill(double value, cumat_matrix *c)
     begin_call(__func__);
     TRY(check_operand("c", c));
     TRY(IN_DEFAULT_ARITHMETIC(check_representable(value, c->type)));
-    TRY(check_writable("c", span_of(c)));
+    TRY(check_writable("c", c));
     TRY(BEGIN_OPERATION(c->context, c));
     return end_operation(c->context, fill(device_of(c), value, span_of(c)));
 }
@@ -62,7 +62,7 @@ cumat_status cumat_scale(double alpha, cumat_matrix *c)
     begin_call(__func__);
     TRY(check_operand("c", c));
     TRY(check_f32_or_f64("c", c));
-    TRY(check_writable("c", span_of(c)));
+    TRY(check_writable("c", c));
     TRY(BEGIN_OPERATION(c->context, c));
     return end_operation(c->context, scale(device_of(c), rounded_to(c->type, alpha), span_of(c)));
 }

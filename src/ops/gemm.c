@@ -49,7 +49,7 @@ cumat_status check_single_product(const cumat_matrix *a, const cumat_matrix *b, 
     return check_single("c", c, batched_call);
 }
 
-static cumat_status check_batch(const gemm_batch *p)
+static cumat_status check_batch(const gemm_batch *p, const cumat_matrix *c)
 {
     TRY(check_serves("a", p->a, p->c));
     TRY(check_serves("b", p->b, p->c));
@@ -58,7 +58,7 @@ static cumat_status check_batch(const gemm_batch *p)
                     "c has count %" PRId64 " and batch_stride 0: to sum products into one matrix, use "
                     "cumat_gemm_batch_reduce",
                     p->c.count);
-    TRY(check_writable("c", p->c));
+    TRY(check_writable("c", c));
     TRY(check_disjoint("a", p->a, p->c));
     return check_disjoint("b", p->b, p->c);
 }
@@ -86,7 +86,7 @@ static cumat_status strided_batched(double alpha, const cumat_matrix *a, cumat_o
                                     cumat_op op_b, double beta, cumat_matrix *c)
 {
     gemm_batch p = {with_scalars(alpha, form_of(a, op_a, op_b, c), beta), span_of(a), span_of(b), span_of(c)};
-    TRY(check_batch(&p));
+    TRY(check_batch(&p, c));
     TRY(BEGIN_OPERATION(c->context, a, b, c));
     return end_operation(c->context, multiply(device_of(c), &p));
 }

@@ -38,7 +38,7 @@ static cumat_status check_item(const request *r, int64_t i)
     TRY(check_single_product(a, b, c));
     TRY(check_alike("c", c, "c[0]", r->lists[C][0]));
     TRY(check_alike("a", a, "a[0]", r->lists[A][0]));
-    return check_writable("c", span_of(c));
+    return check_writable("c", c);
 }
 
 static cumat_status check_items(const request *r)

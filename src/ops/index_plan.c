@@ -140,7 +140,7 @@ static cumat_status summarise(const cumat_index_plan *plan, plan_summary what, c
     if (s.count != 1 || element_count(s) != plan->plan.length)
         return fail(CUMAT_SHAPE_MISMATCH, "c is %s but plan has %" PRId64 " indices", describe(s).text,
                     plan->plan.length);
-    TRY(check_writable("c", s));
+    TRY(check_writable("c", c));
     device *dev = device_of(c);
     TRY(BEGIN_OPERATION(c->context, c));
     return end_operation(c->context,

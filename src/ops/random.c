@@ -21,6 +21,7 @@ cumat_status cumat_random_create(cumat_matrix **out, cumat_context *context, uin
 static cumat_status check_generator(const cumat_matrix *generator, const cumat_matrix *c)
 {
     TRY(check_fixed("generator", generator, CUMAT_I64, 2));
+    TRY(check_writable("generator", generator));
     TRY(check_operand("c", c));
     return check_same_context("generator", generator->context, "c", c->context);
 }
@@ -88,7 +89,7 @@ cumat_status cumat_random_permutation(cumat_matrix *generator, cumat_matrix *c)
     TRY(check_index_type("c", c->type));
     const span column = as_column(span_of(c));
     TRY(check_holds_indices("c", c->type, column.rows));
-    TRY(check_writable("c", span_of(c)));
+    TRY(check_writable("c", c));
     TRY(check_disjoint("generator", span_of(generator), span_of(c)));
     TRY(BEGIN_OPERATION(c->context, generator, c));
     return end_operation(c->context, permute(device_of(c), generator->data, column));

@@ -10,10 +10,11 @@
 /* A kernel counts its stages, of 16 steps or more, in 32 bits. */
 #define MAX_DEPTH (INT64_C(1) << 35)
 
-cumat_status check_sum_output(span c)
+cumat_status check_sum_output(const cumat_matrix *c)
 {
-    if (c.count != 1)
-        return fail(CUMAT_SHAPE_MISMATCH, "c has count %" PRId64 ", but a sum over a batch is one matrix", c.count);
+    if (c->layout.count != 1)
+        return fail(CUMAT_SHAPE_MISMATCH, "c has count %" PRId64 ", but a sum over a batch is one matrix",
+                    c->layout.count);
     return check_writable("c", c);
 }
 
@@ -32,7 +33,7 @@ cumat_status cumat_batch_sum(double alpha, const cumat_matrix *a, double beta, c
     TRY(check_feeds("a", a, c));
     TRY(check_item_shape("a", span_of(a), CUMAT_NO_TRANS, "c", span_of(c)));
     matrix_sum s = {rounded_to(c->type, alpha), rounded_beta(c->type, beta), span_of(a), span_of(c), false};
-    TRY(check_sum_output(s.c));
+    TRY(check_sum_output(c));
     TRY(check_disjoint("a", s.a, s.c));
     TRY(BEGIN_OPERATION(c->context, a, c));
     return end_operation(c->context, sum_matrices(device_of(c), &s));
@@ -72,7 +73,7 @@ cumat_status cumat_gemm_batch_reduce(double alpha, const cumat_matrix *a, cumat_
     begin_call(__func__);
     TRY(check_product(a, op_a, b, op_b, c));
     TRY(check_counts(span_of(a), span_of(b)));
-    TRY(check_sum_output(span_of(c)));
+    TRY(check_sum_output(c));
     TRY(check_disjoint("a", span_of(a), span_of(c)));
     TRY(check_disjoint("b", span_of(b), span_of(c)));
     int64_t count = a->layout.count == 1 ? b->layout.count : a->layout.count;

@@ -4,7 +4,7 @@
 #include "core/matrix.h"
 
 /* c is a single matrix that can be written. */
-cumat_status check_sum_output(span c);
+cumat_status check_sum_output(const cumat_matrix *c);
 
 /* Everything but the form's scalars, for two batches that have `count` items or serve them all. */
 cumat_status strided_sum(gemm_sum *out, gemm_form form, int64_t count, span a, span b, span c);

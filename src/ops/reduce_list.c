@@ -39,7 +39,7 @@ static cumat_status check_terms(const request *r)
         return fail(CUMAT_INVALID_ARGUMENT, "count is %" PRId64 ", but must be below 2^31", r->count);
     TRY(check_operand("c", r->c));
     TRY(check_floating("c", r->c));
-    TRY(check_sum_output(span_of(r->c)));
+    TRY(check_sum_output(r->c));
     for (int64_t i = 0; i < r->count; i++)
         TRY(blame_item(i, check_term(r, i)));
     return CUMAT_OK;

@@ -41,7 +41,7 @@ cumat_status check_lines(const cumat_matrix *a, const cumat_matrix *c, bool by_c
         return fail(CUMAT_SHAPE_MISMATCH, "a has %" PRId64 " %s but c has %" PRId64, a_width, lines_name(!by_columns),
                     c_width);
     TRY(check_serves("a", span_of(a), span_of(c)));
-    TRY(check_writable("c", span_of(c)));
+    TRY(check_writable("c", c));
     return check_disjoint("a", span_of(a), span_of(c));
 }
 

@@ -69,6 +69,7 @@ static cumat_status check_totals(const cumat_matrix *logits, const cumat_matrix 
                                  const cumat_matrix *totals)
 {
     TRY(check_fixed("totals", totals, CUMAT_F64, ROW_TOTALS));
+    TRY(check_writable("totals", totals));
     TRY(check_same_context("totals", totals->context, "logits", logits->context));
     TRY(check_apart("logits", span_of(logits), "totals", span_of(totals)));
     TRY(check_apart("labels", span_of(labels), "totals", span_of(totals)));

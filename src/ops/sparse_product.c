@@ -81,7 +81,7 @@ static cumat_status check_sampled(const cumat_matrix *a, cumat_op op_a, const cu
         return fail(CUMAT_SHAPE_MISMATCH,
                     "c is %" PRId64 "x%" PRId64 " but the pattern's values are %" PRId64 "x%" PRId64, c->layout.rows,
                     c->layout.cols, values.rows, values.cols);
-    TRY(check_writable("c", span_of(c)));
+    TRY(check_writable("c", c));
     TRY(check_disjoint("a", span_of(a), span_of(c)));
     return check_disjoint("b", span_of(b), span_of(c));
 }

@@ -22,7 +22,7 @@ cumat_status check_beside(const char *name, const cumat_matrix *dense, const cha
 cumat_status check_output_beside(const cumat_matrix *c, const cumat_sparse *s)
 {
     TRY(check_beside("c", c, "s", s));
-    TRY(check_writable("c", span_of(c)));
+    TRY(check_writable("c", c));
     return check_disjoint("the values of s", values_of(&s->own.s), span_of(c));
 }
 

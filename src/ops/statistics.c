@@ -12,7 +12,7 @@ static cumat_status check_input(const cumat_matrix *a, const cumat_matrix *c)
     TRY(check_same_context("a", a->context, "c", c->context));
     if (c->layout.count != 1)
         TRY(check_same_count("a", span_of(a), "c", span_of(c)));
-    TRY(check_writable("c", span_of(c)));
+    TRY(check_writable("c", c));
     return check_disjoint("a", span_of(a), span_of(c));
 }
 

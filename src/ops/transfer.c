@@ -144,7 +144,7 @@ cumat_status cumat_matrix_upload(cumat_matrix *matrix, const void *host, int64_t
     begin_call(__func__);
     TRY(check_operand("matrix", matrix));
     TRY(check_host_buffer(matrix, host, bytes));
-    TRY(check_writable("matrix", span_of(matrix)));
+    TRY(check_writable("matrix", matrix));
     TRY(BEGIN_OPERATION(matrix->context, matrix));
     return end_operation(matrix->context, upload(device_of(matrix), host, span_of(matrix)));
 }
@@ -175,13 +175,14 @@ cumat_status cumat_matrix_get(const cumat_matrix *matrix, int64_t row, int64_t c
     return end_reading(matrix->context, status);
 }
 
-static cumat_status check_copy(span a, cumat_op op, span c)
+static cumat_status check_copy(span a, cumat_op op, const cumat_matrix *output)
 {
+    const span c = span_of(output);
     if (op_rows(a, op) != c.rows || op_cols(a, op) != c.cols)
         return fail(CUMAT_SHAPE_MISMATCH, "op(a) is %" PRId64 "x%" PRId64 " but c is %" PRId64 "x%" PRId64,
                     op_rows(a, op), op_cols(a, op), c.rows, c.cols);
     TRY(check_serves("a", a, c));
-    TRY(check_writable("c", c));
+    TRY(check_writable("c", output));
     return op == CUMAT_NO_TRANS && is_same_view(a, c) ? CUMAT_OK : check_disjoint("a", a, c);
 }
 
@@ -191,7 +192,7 @@ cumat_status cumat_copy(const cumat_matrix *a, cumat_op op_a, cumat_matrix *c)
     TRY(check_operand("a", a));
     TRY(check_op("op_a", op_a));
     TRY(check_operand("c", c));
-    TRY(check_copy(span_of(a), op_a, span_of(c)));
+    TRY(check_copy(span_of(a), op_a, c));
     TRY(BEGIN_OPERATION(a->context, a, a->context == c->context ? c : NULL));
     return end_operation(a->context, copy_between(a->context, span_of(a), op_a, c->context, span_of(c)));
 }
@@ -234,7 +235,7 @@ cumat_status cumat_matrix_map(cumat_matrix *matrix, cumat_access access, void **
     TRY(check_enumerator("access", access, CUMAT_READ, CUMAT_READ_WRITE));
     TRY(check_not_null("host", host));
     if (access & CUMAT_WRITE)
-        TRY(check_writable("matrix", span_of(matrix)));
+        TRY(check_writable("matrix", matrix));
     TRY(BEGIN_OPERATION(matrix->context, matrix));
     return end_operation(matrix->context, map(matrix, access, host));
 }

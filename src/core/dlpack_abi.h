@@ -1,0 +1,38 @@
+/* The binary layout that DLPack 1 fixes, as far as the library uses it. Compiled as C and as C++. */
+#pragma once
+
+#include <stdint.h>
+
+enum { DL_MAJOR_VERSION = 1 };
+enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_PINNED = 3, DL_CUDA_MANAGED = 13 };
+enum { DL_INT = 0, DL_UNSIGNED = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
+enum { DL_READ_ONLY = 1 };
+
+typedef struct {
+    uint8_t code, bits;
+    uint16_t lanes;
+} dl_type;
+
+typedef struct {
+    void *data;
+    int32_t device_kind, ordinal;
+    int32_t dimensions;
+    dl_type type;
+    int64_t *sizes;
+    int64_t *strides; /* In elements. Older producers leave them out of a packed tensor. */
+    uint64_t byte_offset;
+} dl_tensor;
+
+struct DLManagedTensorVersioned {
+    uint32_t major, minor;
+    void *owner;
+    void (*deleter)(struct DLManagedTensorVersioned *self);
+    uint64_t flags;
+    dl_tensor tensor;
+};
+
+struct DLManagedTensor {
+    dl_tensor tensor;
+    void *owner;
+    void (*deleter)(struct DLManagedTensor *self);
+};
