@@ -24,6 +24,7 @@ endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
@@ -32,6 +33,7 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE>)
 # Contraction is off so that the source alone decides which multiply-adds are fused.
 add_compile_options(
     "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wformat=2;-Wmissing-prototypes;-ffp-contract=off>"
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--threads=0;-Xcompiler=-Wall,-ffp-contract=off>")
 
 add_library(cumat SHARED
@@ -46,6 +48,7 @@ add_library(cumat SHARED
     src/core/log.c
     src/core/matrix.c
     src/core/names.c
+    src/core/one_by_one.c
     src/core/overlap.c
     src/core/settings.c
     src/core/sparse.c
@@ -121,8 +124,9 @@ target_include_directories(cumat PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_compile_options(cumat PRIVATE
     "$<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition;-fno-math-errno;-fno-trapping-math>")
 target_link_libraries(cumat PRIVATE m Threads::Threads)
+# CUDA promises nothing about being unloaded, so dlclose leaves the library where it is.
 target_link_options(cumat PRIVATE
-    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" LINKER:-Bsymbolic-functions)
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 set_target_properties(cumat PROPERTIES
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}
@@ -143,6 +147,7 @@ if(CUMAT_WITH_CUDA)
         src/cuda/gemm_list.c
         src/cuda/graph.c
         src/cuda/memory.c
+        src/cuda/ranges.c
         src/cuda/reduce.c
         src/cuda/select.c
         src/cuda/sparse.c
@@ -185,7 +190,11 @@ if(CUMAT_WITH_CUDA)
 endif()
 
 include(GNUInstallDirs)
-include(cmake/CumatPackage.cmake)
+if(SKBUILD_PROJECT_NAME STREQUAL "cumat") # pip is building the Python package.
+    add_subdirectory(python)
+else()
+    include(cmake/CumatPackage.cmake)
+endif()
 
 if(CUMAT_PROGRAMS)
     add_subdirectory(tools)

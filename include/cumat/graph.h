@@ -20,7 +20,7 @@ typedef struct cumat_graph cumat_graph;
 
 cumat_status cumat_graph_begin(cumat_graph **out, cumat_context *context);
 
-/** Recording ends even if this fails. The graph can then only be destroyed. */
+/** Recording ends even if this fails, as it may if memory ran out meanwhile. The graph can then only be destroyed. */
 cumat_status cumat_graph_end(cumat_graph *graph);
 
 /** Queues the recorded calls, like any other work of the context. */

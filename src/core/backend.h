@@ -1,7 +1,8 @@
 /* The contract between the front end and a back end.
  *
  * The front end has checked every argument and settled the trivial cases: a back end sees no empty operand, no
- * overlapping output and no product whose alpha is 0. An entry that fails returns through fail(). */
+ * overlapping output and no product whose alpha is 0. An entry that fails returns through fail(), and if it is for
+ * want of memory, has written nothing. */
 #pragma once
 
 #include "core/index.h"
@@ -33,6 +34,7 @@ struct device {
     bool capturing;          /* Set by enter(): work is being recorded into a graph instead of run. */
     storage_list *recording; /* Unless NULL, that graph is the library's own, and this is what it uses. */
     _Atomic int64_t bytes_in_use, peak_bytes;
+    scratch_reserve reserve;
 };
 
 static inline bool is_portable(const device *dev)
@@ -115,6 +117,13 @@ struct backend {
     /* Only a sum of products can have a 16-bit c. */
     cumat_status (*sum_matrices)(device *dev, const matrix_sum *s);
     cumat_status (*sum_products)(device *dev, const gemm_sum *s);
+
+    /* The bytes of a reserve in which the entry of that name cannot run out of memory. The front end asks about
+     * a sum of products only if it is one term, in f32. */
+    int64_t (*gemm_scratch)(device *dev, const gemm_batch *p);
+    int64_t (*sum_matrices_scratch)(device *dev, const matrix_sum *s);
+    int64_t (*sum_products_scratch)(device *dev, const gemm_sum *s);
+    cumat_status (*transpose_sparse_scratch)(device *dev, const sparse_span *s, int64_t *out);
 
     /* Here the table may have no lines, which makes every index but -1 bad. */
     cumat_status (*select)(device *dev, line_span a, const index_list *list, line_span c);

@@ -18,6 +18,7 @@ typedef struct storage {
     cumat_release_fn release; /* Only for wrapped memory, and optional. */
     void *owner;
     bool is_scratch, is_read_only;
+    bool is_reserved;       /* A part of the device's scratch_reserve, which also holds this record. */
     bool in_graph;          /* A graph of the caller's may use it at any time, so it lasts as long as the context. */
     _Atomic int64_t listed; /* By the library's own graphs, each of which holds a reference. */
 
@@ -46,6 +47,27 @@ cumat_status storage_allocate(storage **out, device *dev, int64_t bytes, bool ze
 
 /* The same, for memory that the same call will release, and that only this device's work uses. */
 cumat_status storage_scratch(storage **out, device *dev, int64_t bytes);
+
+/* A call that fails must have changed nothing, so one that needs scratch memory after it has begun to write takes it
+ * all first. Until end_reserve(), which passes a status through, storage_scratch() hands out parts of that block, to be
+ * released in reverse order. Each counts as scratch_part() of its bytes. A reserve within another is part of it. */
+cumat_status begin_reserve(device *dev, int64_t bytes);
+cumat_status end_reserve(device *dev, cumat_status status);
+
+static inline int64_t scratch_part(int64_t bytes)
+{
+    enum { ALIGNMENT = 256 };
+    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+enum { MAX_RESERVED_PARTS = 4 };
+
+typedef struct {
+    storage *block;
+    int nesting, part_count;
+    int64_t used;
+    storage parts[MAX_RESERVED_PARTS];
+} scratch_reserve;
 
 cumat_status storage_wrap(storage **out, device *dev, void *data);
 

@@ -51,6 +51,14 @@ static inline gemm_sum terms_of_batch(const gemm_batch *p)
     return s;
 }
 
+/* The first product as a sum of one term. The others need as much scratch memory. */
+static inline gemm_sum first_as_sum(const gemm_batch *p)
+{
+    const gemm_item first = {p->a.data, p->b.data, p->c.data, shape_of(p)};
+    const gemm_batch one = batch_of_one(p->form, &first);
+    return terms_of_batch(&one);
+}
+
 static inline arithmetic fma_in(cumat_type type)
 {
     return type == CUMAT_F32 ? F32_FMA : F64_FMA;

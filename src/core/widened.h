@@ -5,10 +5,13 @@
 #include "core/backend.h"
 
 cumat_status gemm_widened(device *dev, const gemm_batch *p);
-cumat_status run_gemm_list_widened(device *dev, const gemm_list *list);
+int64_t gemm_widened_scratch(device *dev, const gemm_batch *p);
 
 /* For an f32 c. */
 cumat_status sum_products_widened(device *dev, const gemm_sum *s);
+
+/* With the f32 copy that a 16-bit c takes. */
+int64_t sum_products_widened_scratch(device *dev, const gemm_sum *s);
 
 /* For a 16-bit c: the same sum into an f32 one. */
 cumat_status sum_products_through_f32(device *dev, const gemm_sum *s);

@@ -2,6 +2,7 @@
 #include "cpu/backend.h"
 
 #include "core/error.h"
+#include "core/one_by_one.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,6 +87,19 @@ static int64_t no_bytes(const sparse_span *s)
     return 0;
 }
 
+static int64_t no_sum_scratch(device *dev, const matrix_sum *s)
+{
+    (void)dev, (void)s;
+    return 0;
+}
+
+static cumat_status no_transpose_scratch(device *dev, const sparse_span *s, int64_t *out)
+{
+    (void)dev, (void)s;
+    *out = 0;
+    return CUMAT_OK;
+}
+
 static cumat_status no_list(device *dev, const sparse_span *s)
 {
     (void)dev, (void)s;
@@ -130,9 +144,13 @@ const backend cpu_backend = {
     .slide_window = cpu_slide_window,
     .gemm = cpu_gemm,
     .plan_gemm_list = no_plan,
-    .run_gemm_list = cpu_run_gemm_list,
+    .run_gemm_list = run_one_by_one,
     .sum_matrices = cpu_sum_matrices,
     .sum_products = cpu_sum_products,
+    .gemm_scratch = cpu_gemm_scratch,
+    .sum_matrices_scratch = no_sum_scratch,
+    .sum_products_scratch = cpu_sum_products_scratch,
+    .transpose_sparse_scratch = no_transpose_scratch,
     .select = cpu_select,
     .update = cpu_update,
     .take_bad_index = cpu_take_bad_index,

@@ -35,7 +35,6 @@ cumat_status cpu_end_graph(device *dev, storage *out);
 cumat_status cpu_launch_graph(device *dev, void *recording);
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p);
-cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list);
 bool prefers_cblas(const device *dev, const gemm_shape *s);
 
 /* c[i] = alpha * the chains through chunk i of the depth + beta * c[i] */
@@ -46,6 +45,14 @@ cumat_status sum_by_chunks(device *dev, const gemm_sum *s);
 
 cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s);
 cumat_status cpu_sum_products(device *dev, const gemm_sum *s);
+
+/* What these take from a reserve. Nothing else here needs scratch memory. */
+int64_t cpu_gemm_scratch(device *dev, const gemm_batch *p);
+int64_t cpu_sum_products_scratch(device *dev, const gemm_sum *s);
+int64_t chains_scratch(device *dev, const gemm_sum *s, int64_t chunk_depth);
+int64_t chunks_scratch(device *dev, const gemm_sum *s);
+int64_t fold_scratch(const fold_job *job);
+int64_t update_scratch(const line_update *u, const index_list *list);
 
 /* Records a bad index. Negative if the index names no line. */
 int64_t checked_line(device *dev, const index_list *list, int64_t item, int64_t position);

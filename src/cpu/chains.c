@@ -20,6 +20,7 @@ typedef struct {
     int64_t rows, cols, steps;                /* Of a block, in whole tiles, and of a stretch. */
     int64_t down, across;                     /* Blocks. */
     int64_t b_offset, a_offset, worker_bytes; /* In a worker's memory, which starts with the sums. */
+    int workers;
     char *memory;
 } blocking;
 
@@ -116,7 +117,12 @@ static int64_t even_part(int64_t length, int64_t most, int64_t unit)
     return round_up(ceil_div(length, ceil_div(length, most)), unit);
 }
 
-cumat_status run_chains(device *dev, const gemm_sum *s, int64_t chunk_depth)
+static int64_t tasks_of(const blocking *b)
+{
+    return b->s->c.count * b->down * b->across;
+}
+
+static blocking blocking_of(device *dev, const gemm_sum *s, int64_t chunk_depth)
 {
     const span c = s->c;
     const int64_t size = cumat_type_size(c.type);
@@ -130,13 +136,29 @@ cumat_status run_chains(device *dev, const gemm_sum *s, int64_t chunk_depth)
     b.a_offset = b.b_offset + b.cols * b.steps * size;
     b.worker_bytes = round_up(b.a_offset + b.rows * b.steps * size, TILE_ALIGNMENT);
 
-    const int64_t tasks = c.count * b.down * b.across;
     const double shares = (double)c.rows * (double)c.cols * (double)s->depth / WORK_PER_THREAD;
-    const int workers = (int)fmax(fmin(shares, (double)min_i64(tasks, dev->chosen.threads)), 1);
+    b.workers = (int)fmax(fmin(shares, (double)min_i64(tasks_of(&b), dev->chosen.threads)), 1);
+    return b;
+}
+
+static int64_t scratch_of(const blocking *b)
+{
+    return scratch_part(b->workers * b->worker_bytes + TILE_ALIGNMENT);
+}
+
+int64_t chains_scratch(device *dev, const gemm_sum *s, int64_t chunk_depth)
+{
+    const blocking b = blocking_of(dev, s, chunk_depth);
+    return scratch_of(&b);
+}
+
+cumat_status run_chains(device *dev, const gemm_sum *s, int64_t chunk_depth)
+{
+    blocking b = blocking_of(dev, s, chunk_depth);
     storage *scratch = NULL;
-    TRY(storage_scratch(&scratch, dev, workers * b.worker_bytes + TILE_ALIGNMENT));
+    TRY(storage_scratch(&scratch, dev, scratch_of(&b)));
     b.memory = (char *)scratch->data + -(uintptr_t)scratch->data % TILE_ALIGNMENT;
-    run_in_parallel(workers, tasks, run_task, &b);
+    run_in_parallel(b.workers, tasks_of(&b), run_task, &b);
     storage_release(scratch);
     return CUMAT_OK;
 }

@@ -39,12 +39,17 @@ WITH_FMA static double fold_line(const fold_job *job, int64_t line, line_order o
     return result_of(kind, lanes[0]);
 }
 
+int64_t fold_scratch(const fold_job *job)
+{
+    return scratch_part(order_of_fold(job).lanes * (int64_t)sizeof(partial));
+}
+
 cumat_status cpu_fold(device *dev, const fold_job *job)
 {
     log_route("reduction loop");
     const line_order order = order_of_fold(job);
     storage *lanes = NULL;
-    TRY(storage_scratch(&lanes, dev, order.lanes * (int64_t)sizeof(partial)));
+    TRY(storage_scratch(&lanes, dev, fold_scratch(job)));
     for (int64_t item = 0, line = 0; item < job->c.count; item++) {
         for (int64_t row = 0; row < job->c.rows; row++, line++)
             store_result(job, item * job->c.batch_stride + row * job->c.row_stride,

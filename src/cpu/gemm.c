@@ -44,41 +44,52 @@ static gemm_item item_of(const gemm_batch *p, int64_t i)
     return (gemm_item){element_at(p->a, i, 0, 0), element_at(p->b, i, 0, 0), element_at(p->c, i, 0, 0), shape_of(p)};
 }
 
+static bool takes_cblas(const device *dev, const gemm_batch *p)
+{
+    const gemm_item first = {p->a.data, p->b.data, p->c.data, shape_of(p)};
+    return prefers_cblas(dev, &first.shape) && cblas_can_describe(&p->form, &first);
+}
+
+int64_t cpu_gemm_scratch(device *dev, const gemm_batch *p)
+{
+    const gemm_shape shape = shape_of(p);
+    if (is_16_bit(p->form.type))
+        return gemm_widened_scratch(dev, p);
+    if (is_tiny(&shape) || takes_cblas(dev, p))
+        return 0;
+    const gemm_sum s = shape.k <= MAX_CHAIN ? terms_of_batch(p) : first_as_sum(p);
+    return shape.k <= MAX_CHAIN ? chains_scratch(dev, &s, shape.k) : chunks_scratch(dev, &s);
+}
+
 static cumat_status multiply_in_order(device *dev, const gemm_batch *p)
 {
     const int64_t k = shape_of(p).k;
-    const int64_t together = k <= MAX_CHAIN ? p->c.count : 1;
-    for (int64_t first = 0; first < p->c.count; first += together) {
-        const gemm_batch part = some_products(p, first, together);
-        const gemm_sum s = terms_of_batch(&part);
-        TRY(k <= MAX_CHAIN ? run_chains(dev, &s, k) : sum_by_chunks(dev, &s));
+    if (k <= MAX_CHAIN) {
+        const gemm_sum s = terms_of_batch(p);
+        return run_chains(dev, &s, k);
     }
-    return CUMAT_OK;
+    TRY(begin_reserve(dev, cpu_gemm_scratch(dev, p)));
+    cumat_status status = CUMAT_OK;
+    for (int64_t i = 0; status == CUMAT_OK && i < p->c.count; i++) {
+        const gemm_batch one = some_products(p, i, 1);
+        const gemm_sum s = terms_of_batch(&one);
+        status = sum_by_chunks(dev, &s);
+    }
+    return end_reserve(dev, status);
 }
 
 cumat_status cpu_gemm(device *dev, const gemm_batch *p)
 {
     if (is_16_bit(p->form.type))
         return gemm_widened(dev, p);
-    const gemm_item first = item_of(p, 0);
-    const bool uses_cblas = prefers_cblas(dev, &first.shape) && cblas_can_describe(&p->form, &first);
+    const gemm_shape shape = shape_of(p);
+    const bool uses_cblas = takes_cblas(dev, p);
     log_route(uses_cblas ? "CBLAS" : "GEMM loop");
-    if (!uses_cblas && !is_tiny(&first.shape))
+    if (!uses_cblas && !is_tiny(&shape))
         return multiply_in_order(dev, p);
     for (int64_t i = 0; i < p->c.count; i++) {
         const gemm_item item = item_of(p, i);
         (uses_cblas ? run_cblas_gemm : p->form.type == CUMAT_F32 ? f32_tiny_gemm : f64_tiny_gemm)(&p->form, &item);
-    }
-    return CUMAT_OK;
-}
-
-cumat_status cpu_run_gemm_list(device *dev, const gemm_list *list)
-{
-    if (is_16_bit(list->form.type))
-        return run_gemm_list_widened(dev, list);
-    for (int64_t i = 0; i < list->count; i++) {
-        const gemm_batch p = batch_of_one(list->form, &list->items[i]);
-        TRY(cpu_gemm(dev, &p));
     }
     return CUMAT_OK;
 }

@@ -1,6 +1,7 @@
 /* Graphs on the CPU. While one is recorded, the device has a table whose computing entries keep their arguments instead
  * of running, and a replay gives those to the real entries. The front end refuses the others during a capture. */
 #include "core/error.h"
+#include "core/one_by_one.h"
 #include "cpu/backend.h"
 
 #include <pthread.h>
@@ -74,7 +75,26 @@ typedef struct step {
 
 struct recording {
     step *first, **end;
+    int64_t scratch_bytes; /* For the step that needs most. */
 };
+
+static int64_t scratch_of(device *dev, const step *s)
+{
+    switch (s->entry) {
+    case RUN_FOLD:
+        return fold_scratch(&s->fold);
+    case RUN_GEMM:
+        return cpu_gemm_scratch(dev, &s->gemm);
+    case RUN_GEMM_LIST:
+        return one_by_one_scratch(dev, &s->list);
+    case RUN_SUM_PRODUCTS:
+        return cpu_sum_products_scratch(dev, &s->products);
+    case RUN_UPDATE:
+        return update_scratch(&s->indexed.u, &s->indexed.list);
+    default:
+        return 0;
+    }
+}
 
 /* A list's items follow its step in the same block. */
 static cumat_status record(device *dev, step s)
@@ -84,8 +104,10 @@ static cumat_status record(device *dev, step s)
                               : has_terms              ? (size_t)s.products.count * sizeof(gemm_term)
                                                        : 0;
     step *kept = malloc(sizeof s + list_bytes);
-    if (!kept)
+    if (!kept) {
+        dev->recording->is_incomplete = true; /* The call's earlier steps may be in it. */
         return out_of_host_memory();
+    }
     if (s.entry == RUN_GEMM_LIST)
         s.list.items = memcpy(kept + 1, s.list.items, list_bytes);
     if (has_terms)
@@ -96,6 +118,7 @@ static cumat_status record(device *dev, step s)
     struct recording *r = cpu_of(dev)->recording;
     *r->end = kept;
     r->end = &kept->next;
+    r->scratch_bytes = max_i64(r->scratch_bytes, scratch_of(dev, kept));
     return CUMAT_OK;
 }
 
@@ -244,7 +267,7 @@ static cumat_status replay(device *dev, const step *s)
     case RUN_GEMM:
         return cpu_gemm(dev, &s->gemm);
     case RUN_GEMM_LIST:
-        return cpu_run_gemm_list(dev, &s->list);
+        return run_one_by_one(dev, &s->list);
     case RUN_SUM_MATRICES:
         return cpu_sum_matrices(dev, &s->matrices);
     case RUN_SUM_PRODUCTS:
@@ -344,13 +367,15 @@ cumat_status cpu_end_graph(device *dev, storage *out)
 /* Each step runs under its own call's name, which a bad index is reported with. */
 cumat_status cpu_launch_graph(device *dev, void *recording)
 {
+    const struct recording *r = recording;
     const settings chosen = dev->chosen;
+    TRY(begin_reserve(dev, r->scratch_bytes));
     cumat_status status = CUMAT_OK;
-    for (const step *s = ((struct recording *)recording)->first; s && status == CUMAT_OK; s = s->next) {
+    for (const step *s = r->first; s && status == CUMAT_OK; s = s->next) {
         begin_call(s->call);
         dev->chosen = s->chosen;
         status = replay(dev, s);
     }
     dev->chosen = chosen;
-    return status;
+    return end_reserve(dev, status);
 }

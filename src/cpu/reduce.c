@@ -41,6 +41,13 @@ cumat_status cpu_sum_matrices(device *dev, const matrix_sum *s)
     return CUMAT_OK;
 }
 
+int64_t chunks_scratch(device *dev, const gemm_sum *s)
+{
+    const tiling t = tiling_of(fma_in(s->c.type), s->c.rows, s->c.cols, s->depth);
+    const gemm_sum chunks = into_chunks(*s, &t, NULL);
+    return (t.chunks == 1 ? 0 : scratch_part(packed_bytes(chunks.c))) + chains_scratch(dev, &chunks, t.chunk_depth);
+}
+
 cumat_status sum_by_chunks(device *dev, const gemm_sum *s)
 {
     tiling t = tiling_of(fma_in(s->c.type), s->c.rows, s->c.cols, s->depth);
@@ -67,14 +74,27 @@ static bool cblas_can_describe_all(const gemm_sum *s)
     return true;
 }
 
+static bool takes_cblas(const device *dev, const gemm_sum *joined)
+{
+    const gemm_shape typical = {joined->c.rows, joined->c.cols, joined->depth / joined->count, 0, 0, 0};
+    return prefers_cblas(dev, &typical) && cblas_can_describe_all(joined);
+}
+
+int64_t cpu_sum_products_scratch(device *dev, const gemm_sum *s)
+{
+    if (is_16_bit(s->form.type))
+        return sum_products_widened_scratch(dev, s);
+    const gemm_sum joined = with_terms_joined(*s);
+    return takes_cblas(dev, &joined) ? 0 : chunks_scratch(dev, s);
+}
+
 /* CBLAS has no batches, so its terms add themselves to c one by one, and need no scratch memory. */
 cumat_status cpu_sum_products(device *dev, const gemm_sum *s)
 {
     if (is_16_bit(s->form.type))
         return is_16_bit(s->c.type) ? sum_products_through_f32(dev, s) : sum_products_widened(dev, s);
     gemm_sum joined = with_terms_joined(*s);
-    gemm_shape typical = {s->c.rows, s->c.cols, s->depth / joined.count, 0, 0, 0};
-    if (!prefers_cblas(dev, &typical) || !cblas_can_describe_all(&joined))
+    if (!takes_cblas(dev, &joined))
         return sum_by_chunks(dev, s);
     log_route("CBLAS");
     for (int64_t i = 0; i < joined.count; i++) {

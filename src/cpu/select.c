@@ -61,10 +61,15 @@ static void update_line(const line_update *u, int64_t item, int64_t position, in
                                                                  line_start(u->c, item, line));
 }
 
+int64_t update_scratch(const line_update *u, const index_list *list)
+{
+    return is_16_bit(u->a.type) ? scratch_part(cpu_index_plan_bytes(list->length)) : 0;
+}
+
 static cumat_status update_through_plans(device *dev, const line_update *u, const index_list *list)
 {
     storage *scratch = NULL;
-    TRY(storage_scratch(&scratch, dev, cpu_index_plan_bytes(list->length)));
+    TRY(storage_scratch(&scratch, dev, update_scratch(u, list)));
     const index_plan plan = {scratch->data, list->length, list->length, list->limit};
     for (int64_t item = 0; item < list->count; item++) {
         const index_list indices = some_indices(*list, item, 0, list->length);

@@ -5,6 +5,7 @@
 #include "cuda/gpu.h"
 #include "cuda/spmm.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,13 +85,24 @@ static void tear_down(gpu *g)
         cudaStreamDestroy(g->own_stream);
 }
 
+static atomic_bool is_exiting;
+
+static void note_exit(void)
+{
+    is_exiting = true;
+}
+
+void watch_for_exit(void)
+{
+    atexit(note_exit);
+}
+
 static void cuda_close(device *dev)
 {
     gpu *g = gpu_of(dev);
-    /* This fails when the process is exiting and the runtime has gone, and with it all that there was to free. */
-    if (borrow_thread(g) == cudaSuccess) {
+    if (!is_exiting && borrow_thread(g) == cudaSuccess) {
         tear_down(g);
-        cuda_leave(dev);
+        return_thread(g);
     }
     free(g);
 }
@@ -105,7 +117,9 @@ static cumat_status cuda_open(device **out, int ordinal)
     cumat_status status = status_of_cuda(borrow_thread(g), "cudaSetDevice");
     if (status == CUMAT_OK) {
         status = set_up(g);
-        cuda_leave(&g->base);
+        return_thread(g);
+        static pthread_once_t started = PTHREAD_ONCE_INIT;
+        pthread_once(&started, watch_for_exit);
     }
     if (status == CUMAT_OK)
         *out = &g->base;
@@ -149,6 +163,10 @@ const backend cuda_backend = {
     .drop_gemm_plan = cuda_drop_gemm_plan,
     .sum_matrices = cuda_sum_matrices,
     .sum_products = cuda_sum_products,
+    .gemm_scratch = cuda_gemm_scratch,
+    .sum_matrices_scratch = cuda_sum_matrices_scratch,
+    .sum_products_scratch = cuda_sum_products_scratch,
+    .transpose_sparse_scratch = cuda_transpose_sparse_scratch,
     .select = cuda_select,
     .update = cuda_update,
     .take_bad_index = cuda_take_bad_index,

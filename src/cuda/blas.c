@@ -49,9 +49,15 @@ static cumat_status create_handle(gpu *g)
         TRY(storage_allocate(&g->blas.workspace, &g->base, workspace_bytes, false));
     cublasHandle_t handle = NULL;
     TRY(BLAS(cublasCreate_v2, &handle));
-    g->blas.handle = handle;
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+    pthread_once(&started, watch_for_exit);
     /* Otherwise it may add up the parts of a 16-bit product in 16 bits. */
-    return BLAS(cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    const cumat_status status = BLAS(cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    if (status == CUMAT_OK)
+        g->blas.handle = handle;
+    else
+        library.cublasDestroy_v2(handle);
+    return status;
 }
 
 cumat_status open_blas(gpu *g)
@@ -94,6 +100,11 @@ void prepare_blas(gpu *g)
         open_blas_sums(g, CUMAT_F64);
 }
 
+cumat_status open_blas_for_parts(gpu *g)
+{
+    return route_of(&g->base) == CUMAT_ROUTE_OWN ? CUMAT_OK : open_blas(g);
+}
+
 void close_blas(gpu *g)
 {
     if (g->blas.handle)
@@ -106,7 +117,13 @@ void close_blas(gpu *g)
 /* Rows may not overlap, and before CUDA 13.2 some kernels go wrong on a row stride of 2^31 bytes or more. */
 bool blas_can_address(span s)
 {
-    return s.row_stride == s.cols || (s.row_stride > s.cols && s.row_stride * cumat_type_size(s.type) <= INT32_MAX);
+    return s.row_stride >= s.cols && s.row_stride * cumat_type_size(s.type) <= INT32_MAX;
+}
+
+bool blas_can_multiply(const gemm_batch *p)
+{
+    return blas_can_address(packed_like(p->a, NULL)) && blas_can_address(packed_like(p->b, NULL)) &&
+           blas_can_address(packed_like(p->c, NULL));
 }
 
 bool must_widen(const gpu *g, cumat_type type)

@@ -16,8 +16,14 @@ void prepare_blas(gpu *g);
 /* Whether cuBLAS can be given the matrix as it lies. */
 bool blas_can_address(span s);
 
+/* Whether it can be given the operands after packing. What it cannot, the tiled kernel takes. */
+bool blas_can_multiply(const gemm_batch *p);
+
 /* Only cuBLAS multiplies 16-bit matrices as they are. This says that it may not, or cannot. */
 bool must_widen(const gpu *g, cumat_type type);
+
+/* Before a call that goes in parts, of which only a later one may turn out to need cuBLAS. */
+cumat_status open_blas_for_parts(gpu *g);
 
 cumat_status blas_gemm(gpu *g, const gemm_batch *p);
 

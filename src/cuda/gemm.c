@@ -96,21 +96,54 @@ cumat_status vendor_gemm(gpu *g, const gemm_batch *p, const storage *scratch)
     return CUMAT_OK;
 }
 
+typedef enum { WIDENED, SMALL_KERNEL, TILED_KERNEL, VENDOR } gemm_path;
+
+static gemm_path path_of(const gpu *g, const gemm_batch *p)
+{
+    const gemm_shape shape = shape_of(p);
+    if (prefers_own_gemm(g, &p->form, &shape, p->c.count, GEMM_STRIDED))
+        return SMALL_KERNEL;
+    if (route_of(&g->base) != CUMAT_ROUTE_OWN && blas_can_multiply(p) && !must_widen(g, p->form.type))
+        return VENDOR;
+    return is_16_bit(p->form.type) ? WIDENED : TILED_KERNEL;
+}
+
+int64_t cuda_gemm_scratch(device *dev, const gemm_batch *p)
+{
+    switch (path_of(gpu_of(dev), p)) {
+    case WIDENED:
+        return gemm_widened_scratch(dev, p);
+    case SMALL_KERNEL:
+        return 0;
+    case TILED_KERNEL:
+        return tiled_gemm_scratch(gpu_of(dev), p);
+    default:
+        return scratch_part(vendor_scratch_bytes(p));
+    }
+}
+
+static cumat_status through_vendor(gpu *g, const gemm_batch *p)
+{
+    storage *scratch = NULL;
+    TRY(open_vendor_gemm(g, vendor_scratch_bytes(p), &scratch));
+    const cumat_status status = vendor_gemm(g, p, scratch);
+    storage_release(scratch);
+    return status;
+}
+
 cumat_status cuda_gemm(device *dev, const gemm_batch *p)
 {
     gpu *g = gpu_of(dev);
-    if (must_widen(g, p->form.type))
+    switch (path_of(g, p)) {
+    case WIDENED:
+        TRY(open_blas_for_parts(g));
         return gemm_widened(dev, p);
-    gemm_shape shape = shape_of(p);
-    if (prefers_own_gemm(g, &p->form, &shape, p->c.count, GEMM_STRIDED)) {
+    case SMALL_KERNEL:
         log_route("small GEMM kernel");
         return CUDA(launch_small_gemm(site_of(g), p));
-    }
-    if (route_of(dev) == CUMAT_ROUTE_OWN)
+    case TILED_KERNEL:
         return tiled_gemm(g, p);
-    storage *scratch = NULL;
-    TRY(open_vendor_gemm(g, vendor_scratch_bytes(p), &scratch));
-    cumat_status status = vendor_gemm(g, p, scratch);
-    storage_release(scratch);
-    return status;
+    default:
+        return through_vendor(g, p);
+    }
 }

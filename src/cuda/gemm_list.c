@@ -4,7 +4,7 @@
  * one launch; cuBLAS takes one run of equal shapes at a time. The table on the device serves both, so the route can
  * change after planning. It holds every item's a, then every b, then every c, and then the shapes if they differ. */
 #include "core/log.h"
-#include "core/widened.h"
+#include "core/one_by_one.h"
 #include "cuda/blas.h"
 
 #include <stdlib.h>
@@ -18,6 +18,7 @@ typedef struct {
 
 struct gemm_plan {
     storage *table;
+    bool has_long_rows; /* Too long for cuBLAS. */
     int64_t group_count;
     group groups[];
 };
@@ -135,6 +136,8 @@ cumat_status cuda_plan_gemm_list(device *dev, gemm_list *list)
     for (int64_t first = 0, end = 0; first < list->count; first = end) {
         end = end_of_group(list, first);
         plan->groups[plan->group_count++] = describe_items(list, first, end);
+        const gemm_batch sample = batch_of_one(list->form, &list->items[first]); /* A mixed group's are all short. */
+        plan->has_long_rows |= !blas_can_multiply(&sample);
     }
     return CUMAT_OK;
 }
@@ -193,28 +196,45 @@ static cumat_status run_group(gpu *g, const gemm_list *list, const group *items,
     return CUDA(launch_small_gemm_list(site_of(g), &list->form, &items->table));
 }
 
+/* Of the groups that the small kernel leaves, the most that one needs. Negative if it leaves none. */
+static int64_t scratch_for_groups(const gpu *g, const gemm_list *list)
+{
+    int64_t bytes = -1;
+    for (const group *items = list->plan->groups; items < list->plan->groups + list->plan->group_count; items++) {
+        if (prefers_own_group(g, list, items))
+            continue;
+        const gemm_batch sample = batch_of_one(list->form, &list->items[items->first]);
+        bytes = max_i64(bytes,
+                        route_of(&g->base) == CUMAT_ROUTE_OWN ? tiled_gemm_scratch(g, &sample) : items->scratch_bytes);
+    }
+    return bytes;
+}
+
+static cumat_status run_groups(gpu *g, const gemm_list *list, const storage *scratch)
+{
+    for (int64_t i = 0; i < list->plan->group_count; i++)
+        TRY(run_group(g, list, &list->plan->groups[i], scratch));
+    return CUMAT_OK;
+}
+
+/* Whatever can be refused comes before the first output is written. */
 cumat_status cuda_run_gemm_list(device *dev, const gemm_list *list)
 {
     gpu *g = gpu_of(dev);
-    if (must_widen(g, list->form.type))
-        return run_gemm_list_widened(dev, list);
-    const struct gemm_plan *plan = list->plan;
-    const group *end = plan->groups + plan->group_count;
-    storage_use(plan->table);
-
-    /* Whatever can be refused comes before the first output is written. */
-    int64_t scratch_bytes = -1;
-    for (const group *items = plan->groups; items < end; items++) {
-        if (route_of(dev) != CUMAT_ROUTE_OWN && !prefers_own_group(g, list, items))
-            scratch_bytes = max_i64(scratch_bytes, items->scratch_bytes);
+    if (must_widen(g, list->form.type) || list->plan->has_long_rows) {
+        TRY(open_blas_for_parts(g));
+        return run_one_by_one(dev, list);
+    }
+    storage_use(list->plan->table);
+    const int64_t scratch_bytes = scratch_for_groups(g, list);
+    if (route_of(dev) == CUMAT_ROUTE_OWN) {
+        TRY(begin_reserve(dev, scratch_bytes));
+        return end_reserve(dev, run_groups(g, list, NULL));
     }
     storage *scratch = NULL;
     if (scratch_bytes >= 0)
         TRY(open_vendor_gemm(g, scratch_bytes, &scratch));
-
-    cumat_status status = CUMAT_OK;
-    for (const group *items = plan->groups; status == CUMAT_OK && items < end; items++)
-        status = run_group(g, list, items, scratch);
+    const cumat_status status = run_groups(g, list, scratch);
     storage_release(scratch);
     return status;
 }

@@ -77,13 +77,22 @@ static inline launch_site site_of(const gpu *g)
 #define CUDA(call) status_of_cuda(call, #call)
 cumat_status status_of_cuda(cudaError_t error, const char *call);
 
+/* Nothing of CUDA's may be called once exit() has run its handlers, and contexts that end after that are left as they
+ * are. Each library calls this once it has started, since handlers run in the reverse order of their registration. */
+void watch_for_exit(void);
+
 /* stream.c */
-cudaError_t borrow_thread(gpu *g); /* Undone by cuda_leave(). */
+cudaError_t borrow_thread(gpu *g);
+void return_thread(gpu *g);
 cumat_status cuda_enter(device *dev);
 void cuda_leave(device *dev);
 cumat_status cuda_set_stream(device *dev, void *stream);
 cumat_status cuda_synchronize(device *dev);
 cumat_status order_after(gpu *later, gpu *earlier);
+
+/* ranges.c */
+void begin_range(const char *name);
+void end_range(void);
 
 /* memory.c */
 cumat_status open_pool(gpu *g);
@@ -127,6 +136,7 @@ int64_t vendor_scratch_bytes(const gemm_batch *p);
 cumat_status open_vendor_gemm(gpu *g, int64_t scratch_bytes, storage **scratch); /* No scratch for 0 bytes. */
 cumat_status vendor_gemm(gpu *g, const gemm_batch *p, const storage *scratch);
 cumat_status cuda_gemm(device *dev, const gemm_batch *p);
+int64_t cuda_gemm_scratch(device *dev, const gemm_batch *p);
 
 /* gemm_list.c */
 cumat_status cuda_plan_gemm_list(device *dev, gemm_list *list);
@@ -137,6 +147,9 @@ void cuda_drop_gemm_plan(struct gemm_plan *plan);
 cumat_status tiled_gemm(gpu *g, const gemm_batch *p); /* The own route for what the small kernel cannot take. */
 cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s);
 cumat_status cuda_sum_products(device *dev, const gemm_sum *s);
+int64_t tiled_gemm_scratch(const gpu *g, const gemm_batch *p);
+int64_t cuda_sum_matrices_scratch(device *dev, const matrix_sum *s);
+int64_t cuda_sum_products_scratch(device *dev, const gemm_sum *s);
 
 /* bad_index.c */
 cumat_status watch_indices(gpu *g, const index_list *list, watched_indices *out);
@@ -147,6 +160,7 @@ cumat_status cuda_take_bad_index(device *dev, bad_index *out);
 
 /* Gives a plan its data, and the sorts their work space, in one block that the caller releases. */
 cumat_status plan_in_scratch(gpu *g, index_plan *plan, storage **scratch, void **work);
+cumat_status plan_scratch(const gpu *g, const index_plan *plan, int64_t *out);
 
 /* Sorts the indices that name lines [first_line, first_line + plan->limit). */
 cumat_status sort_indices(gpu *g, const index_plan *plan, const index_list *list, int64_t first_line, void *scratch);
@@ -161,6 +175,7 @@ cumat_status cuda_sum_planned(device *dev, span a, const index_plan *plan, span 
 /* sparse.c */
 cumat_status cuda_list_long_rows(device *dev, const sparse_span *s);
 cumat_status cuda_transpose_sparse(device *dev, const sparse_span *s, const sparse_span *t);
+cumat_status cuda_transpose_sparse_scratch(device *dev, const sparse_span *s, int64_t *out);
 cumat_status cuda_row_lengths(device *dev, const sparse_span *s, const index_list *list, int32_t *lengths);
 cumat_status cuda_select_sparse(device *dev, const sparse_span *s, const index_list *list, const sparse_span *c);
 cumat_status cuda_set_columns(device *dev, const index_list *list, const sparse_span *c);

@@ -21,10 +21,20 @@ static cumat_status run_sum_kernel(gpu *g, const matrix_sum *s, void *scratch, b
     return CUDA(launch_batch_sum(site_of(g), s, scratch, after_tiles));
 }
 
+static bool takes_gemv(const device *dev, const matrix_sum *s)
+{
+    return route_of(dev) == CUMAT_ROUTE_VENDOR && suits_gemv(s);
+}
+
+int64_t cuda_sum_matrices_scratch(device *dev, const matrix_sum *s)
+{
+    return takes_gemv(dev, s) ? 0 : scratch_part(batch_sum_scratch_bytes(s));
+}
+
 cumat_status cuda_sum_matrices(device *dev, const matrix_sum *s)
 {
     gpu *g = gpu_of(dev);
-    if (route_of(dev) == CUMAT_ROUTE_VENDOR && suits_gemv(s)) {
+    if (takes_gemv(dev, s)) {
         TRY(open_blas_sums(g, s->c.type));
         return blas_sum(g, s);
     }
@@ -41,25 +51,48 @@ static arithmetic arithmetic_for(const gpu *g, cumat_type type)
                                                                                                : fma_in(type);
 }
 
+static tiling tiling_for(const gpu *g, const gemm_sum *s)
+{
+    return tiling_of(arithmetic_for(g, s->c.type), s->c.rows, s->c.cols, s->depth);
+}
+
+/* The chunks' products, and then what their sum needs. */
+static int64_t scratch_for_chunks(const matrix_sum *rest)
+{
+    return scratch_part(packed_bytes(rest->a)) + scratch_part(batch_sum_scratch_bytes(rest));
+}
+
+static int64_t fused_scratch(const gpu *g, const gemm_sum *s)
+{
+    const tiling t = tiling_for(g, s);
+    const matrix_sum rest = sum_of_chunks(s, &t, NULL);
+    return t.chunks == 1 ? 0 : scratch_for_chunks(&rest);
+}
+
 static cumat_status fused_sum(gpu *g, const gemm_sum *s)
 {
-    tiling t = tiling_of(arithmetic_for(g, s->c.type), s->c.rows, s->c.cols, s->depth);
+    const tiling t = tiling_for(g, s);
     log_route("fused %skernel with %dx%d tiles and %" PRId64 " chunks of %" PRId64, t.kind == F32_TENSOR ? "TF32 " : "",
               t.tile_rows, t.tile_cols, t.chunks, t.chunk_depth);
     if (t.chunks == 1)
         return CUDA(launch_tiled_gemm(site_of(g), s, &t));
 
     matrix_sum rest = sum_of_chunks(s, &t, NULL);
-    int64_t partial_bytes = ceil_div(packed_bytes(rest.a), VECTOR_BYTES) * VECTOR_BYTES;
     storage *scratch = NULL;
-    TRY(storage_scratch(&scratch, &g->base, partial_bytes + batch_sum_scratch_bytes(&rest)));
+    TRY(storage_scratch(&scratch, &g->base, scratch_for_chunks(&rest)));
     rest.a.data = scratch->data;
     const gemm_sum chunks = into_chunks(*s, &t, scratch->data);
     cumat_status status = CUDA(launch_tiled_gemm(site_of(g), &chunks, &t));
     if (status == CUMAT_OK)
-        status = run_sum_kernel(g, &rest, (char *)scratch->data + partial_bytes, true);
+        status = run_sum_kernel(g, &rest, (char *)scratch->data + scratch_part(packed_bytes(rest.a)), true);
     storage_release(scratch);
     return status;
+}
+
+int64_t tiled_gemm_scratch(const gpu *g, const gemm_batch *p)
+{
+    const gemm_sum s = first_as_sum(p);
+    return s.depth <= MAX_CHAIN ? 0 : fused_scratch(g, &s);
 }
 
 cumat_status tiled_gemm(gpu *g, const gemm_batch *p)
@@ -70,12 +103,14 @@ cumat_status tiled_gemm(gpu *g, const gemm_batch *p)
         log_route("tiled GEMM kernel with %dx%d tiles", t.tile_rows, t.tile_cols);
         return CUDA(launch_tiled_gemm(site_of(g), &s, &t));
     }
-    for (int64_t i = 0; i < p->c.count; i++) {
+    TRY(begin_reserve(&g->base, p->c.count > 1 ? tiled_gemm_scratch(g, p) : 0));
+    cumat_status status = CUMAT_OK;
+    for (int64_t i = 0; status == CUMAT_OK && i < p->c.count; i++) {
         const gemm_batch one = some_products(p, i, 1);
         const gemm_sum s = terms_of_batch(&one);
-        TRY(fused_sum(g, &s));
+        status = fused_sum(g, &s);
     }
-    return CUMAT_OK;
+    return end_reserve(&g->base, status);
 }
 
 static cumat_status vendor_term_by_term(gpu *g, const gemm_sum *s)
@@ -163,7 +198,22 @@ static cumat_status sum_16_bit(gpu *g, const gemm_sum *s)
     bool takes_vendor = !must_widen(g, s->form.type) && vendor_can_address(s);
     if (is_16_bit(s->c.type) && !(takes_vendor && s->count == 1))
         return sum_products_through_f32(&g->base, s);
-    return takes_vendor ? vendor_sum(g, s) : sum_products_widened(&g->base, s);
+    if (takes_vendor)
+        return vendor_sum(g, s);
+    TRY(open_blas_for_parts(g));
+    return sum_products_widened(&g->base, s);
+}
+
+static bool takes_cublas(const device *dev, const gemm_sum *joined)
+{
+    const cumat_route route = route_of(dev);
+    return (route == CUMAT_ROUTE_VENDOR || (route == CUMAT_ROUTE_AUTO && vendor_is_faster(joined))) &&
+           vendor_can_address(joined);
+}
+
+int64_t cuda_sum_products_scratch(device *dev, const gemm_sum *s)
+{
+    return takes_cublas(dev, s) ? 0 : fused_scratch(gpu_of(dev), s);
 }
 
 cumat_status cuda_sum_products(device *dev, const gemm_sum *s)
@@ -172,7 +222,5 @@ cumat_status cuda_sum_products(device *dev, const gemm_sum *s)
     gemm_sum joined = with_terms_joined(*s);
     if (is_16_bit(s->form.type))
         return sum_16_bit(g, &joined);
-    bool wants_vendor =
-        route_of(dev) == CUMAT_ROUTE_VENDOR || (route_of(dev) == CUMAT_ROUTE_AUTO && vendor_is_faster(&joined));
-    return wants_vendor && vendor_can_address(&joined) ? vendor_sum(g, &joined) : fused_sum(g, &joined);
+    return takes_cublas(dev, &joined) ? vendor_sum(g, &joined) : fused_sum(g, &joined);
 }

@@ -41,14 +41,20 @@ static cumat_status sort_scratch_bytes(const gpu *g, int64_t length, int64_t lim
     return kind == RADIX_SORT ? CUDA(radix_sort_bytes(length, bytes)) : CUMAT_OK;
 }
 
+cumat_status plan_scratch(const gpu *g, const index_plan *plan, int64_t *out)
+{
+    TRY(sort_scratch_bytes(g, plan->capacity, plan->limit, out));
+    *out = scratch_part(sorted_indices_bytes(plan->capacity) + *out);
+    return CUMAT_OK;
+}
+
 cumat_status plan_in_scratch(gpu *g, index_plan *plan, storage **scratch, void **work)
 {
-    int64_t plan_bytes = sorted_indices_bytes(plan->capacity);
-    int64_t work_bytes = 0;
-    TRY(sort_scratch_bytes(g, plan->capacity, plan->limit, &work_bytes));
-    TRY(storage_scratch(scratch, &g->base, plan_bytes + work_bytes));
+    int64_t bytes = 0;
+    TRY(plan_scratch(g, plan, &bytes));
+    TRY(storage_scratch(scratch, &g->base, bytes));
     plan->data = (*scratch)->data;
-    *work = (char *)plan->data + plan_bytes;
+    *work = (char *)plan->data + sorted_indices_bytes(plan->capacity);
     return CUMAT_OK;
 }
 

@@ -28,13 +28,24 @@ cumat_status cuda_set_columns(device *dev, const index_list *list, const sparse_
     return CUDA(launch_set_columns(site_of(gpu_of(dev)), &indices, c));
 }
 
+static index_plan plan_of_columns(const sparse_span *s)
+{
+    return (index_plan){NULL, s->places, s->places, s->cols};
+}
+
+cumat_status cuda_transpose_sparse_scratch(device *dev, const sparse_span *s, int64_t *out)
+{
+    const index_plan plan = plan_of_columns(s);
+    return plan_scratch(gpu_of(dev), &plan, out);
+}
+
 /* The columns are an index list, whose stable sort leaves each column's entries by ascending row. */
 cumat_status cuda_transpose_sparse(device *dev, const sparse_span *s, const sparse_span *t)
 {
     gpu *g = gpu_of(dev);
     index_list columns = {
         .data = s->col, .type = CUMAT_I32, .count = 1, .length = s->places, .stride = 1, .limit = s->cols};
-    index_plan plan = {NULL, s->places, s->places, s->cols};
+    index_plan plan = plan_of_columns(s);
     storage *scratch = NULL;
     void *work = NULL;
     TRY(plan_in_scratch(g, &plan, &scratch, &work));

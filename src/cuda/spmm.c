@@ -39,6 +39,8 @@ cumat_status open_spmm(gpu *g)
         cusparseHandle_t handle = NULL;
         TRY(SPARSE(cusparseCreate, &handle));
         g->sparse_handle = handle;
+        static pthread_once_t started = PTHREAD_ONCE_INIT;
+        pthread_once(&started, watch_for_exit);
     }
     return SPARSE(cusparseSetStream, g->sparse_handle, g->base.stream);
 }

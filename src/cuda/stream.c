@@ -36,9 +36,8 @@ cudaError_t borrow_thread(gpu *g)
     return cudaThreadExchangeStreamCaptureMode(&g->caller_capture_mode);
 }
 
-void cuda_leave(device *dev)
+void return_thread(gpu *g)
 {
-    gpu *g = gpu_of(dev);
     cudaThreadExchangeStreamCaptureMode(&g->caller_capture_mode);
     if (g->caller_context != g->primary_context)
         set_current_context(g->caller_context);
@@ -63,10 +62,20 @@ cumat_status cuda_enter(device *dev)
 {
     gpu *g = gpu_of(dev);
     TRY(status_of_cuda(borrow_thread(g), "cudaSetDevice"));
-    cumat_status status = resume(g);
+    begin_range(current_call());
+    const cumat_status status = resume(g);
+    /* CUB would take an earlier failure, such as an allocation's, for its own. This runtime is private to the library.
+     */
+    cudaGetLastError();
     if (status != CUMAT_OK)
         cuda_leave(dev);
     return status;
+}
+
+void cuda_leave(device *dev)
+{
+    end_range();
+    return_thread(gpu_of(dev));
 }
 
 /* The capture that the stream is part of, or 0. */

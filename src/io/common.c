@@ -100,8 +100,9 @@ excerpt shown(const char *text)
     return e;
 }
 
-void record_io_error(const char *verb, const char *name)
+int record_io_error(const char *verb, const char *name)
 {
-    const char *cause = strerror(errno);
-    record_error("cannot %s %s: %s", verb, shown(name).text, cause);
+    const int error = errno;
+    record_error("cannot %s %s: %s", verb, shown(name).text, strerror(error));
+    return error;
 }

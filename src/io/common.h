@@ -5,6 +5,7 @@
 
 #include <cumat/cumat.h>
 
+#include <errno.h>
 #include <locale.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
@@ -36,9 +37,9 @@ typedef struct {
 
 excerpt shown(const char *text);
 
-/* CUMAT_IO_ERROR: "cannot <verb> <name>: <errno's text>". */
-#define io_error(verb, name) (record_io_error(verb, name), CUMAT_IO_ERROR)
-void record_io_error(const char *verb, const char *name);
+/* "cannot <verb> <name>: <errno's text>". The function returns errno. */
+#define io_error(verb, name) (record_io_error(verb, name) == ENOMEM ? CUMAT_OUT_OF_MEMORY : CUMAT_IO_ERROR)
+int record_io_error(const char *verb, const char *name);
 
 /* CUMAT_FILE_AUTO if it names none. */
 cumat_file_format format_of_extension(const char *path);

@@ -81,15 +81,19 @@ static cumat_status cross_entropy(device *dev, softmax_job job, const cumat_matr
 {
     if (is_empty(job.a))
         return CUMAT_OK;
-    span rows = make_span(NULL, CUMAT_F64, packed_layout(job.a.count * job.a.rows, 1, ROW_TOTALS));
+    const span rows = make_span(NULL, CUMAT_F64, packed_layout(job.a.count * job.a.rows, 1, ROW_TOTALS));
+    matrix_sum sum = {1, 1, rows, totals ? span_of(totals) : (span){0}, true};
+    const int64_t row_bytes = scratch_part(packed_bytes(rows));
+    TRY(begin_reserve(dev, row_bytes + (totals ? dev->backend->sum_matrices_scratch(dev, &sum) : 0)));
     storage *scratch = NULL;
-    TRY(storage_scratch(&scratch, dev, packed_bytes(rows)));
-    rows.data = job.row_totals = scratch->data;
-    cumat_status status = dev->backend->softmax(dev, &job);
-    if (status == CUMAT_OK && totals)
-        status = sum_matrices(dev, &(matrix_sum){1, 1, rows, span_of(totals), true});
+    cumat_status status = CUMAT_OK;
+    TRY_OR_CLEAN_UP(storage_scratch(&scratch, dev, row_bytes));
+    sum.a.data = job.row_totals = scratch->data;
+    TRY_OR_CLEAN_UP(dev->backend->softmax(dev, &job));
+    status = totals ? sum_matrices(dev, &sum) : CUMAT_OK;
+done:
     storage_release(scratch);
-    return status;
+    return end_reserve(dev, status);
 }
 
 cumat_status cumat_softmax_cross_entropy(const cumat_matrix *logits, const cumat_matrix *labels, double scale,

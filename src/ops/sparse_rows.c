@@ -161,9 +161,14 @@ static cumat_status check_selection(const cumat_sparse *s, const cumat_matrix *i
 
 static cumat_status refill(const cumat_sparse *s, const index_list *list, cumat_sparse *c)
 {
+    device *dev = c->context->dev;
     const sparse_span *from = use_sparse(s);
-    TRY(select_rows(c->context->dev, from, list, use_sparse(c)));
-    return rows_were_refilled(c);
+    const sparse_span *to = use_sparse(c);
+    int64_t scratch_bytes = 0;
+    TRY(c->transposed.memory ? dev->backend->transpose_sparse_scratch(dev, to, &scratch_bytes) : CUMAT_OK);
+    TRY(begin_reserve(dev, scratch_bytes));
+    const cumat_status status = select_rows(dev, from, list, to);
+    return end_reserve(dev, status == CUMAT_OK ? rows_were_refilled(c) : status);
 }
 
 cumat_status cumat_sparse_select_rows(const cumat_sparse *s, const cumat_matrix *index, cumat_sparse *c)
