@@ -46,18 +46,28 @@ static int64_t whole_number(const char *text, int64_t least, const char *usage)
     return number;
 }
 
-settings start(int argc, char **argv, int files, const char *usage, int64_t usual_rounds)
+settings read_settings(int argc, char **argv, int files, const char *usage, int64_t usual_rounds)
 {
-    if (argc <= files || argc > files + (usual_rounds > 0 ? 3 : 1) || argv[1][0] == '-')
+    if (argc <= files || argc > files + (usual_rounds > 0 ? 3 : 1) || (argc > 1 && argv[1][0] == '-'))
         give_up("usage: %s", usage);
-    const settings s = {argc > files + 1 ? (uint64_t)whole_number(argv[files + 1], 0, usage) : 1,
-                        argc > files + 2 ? whole_number(argv[files + 2], 1, usage) : usual_rounds};
-    cumat_device_info device;
-    must(cumat_context_create(&context, NULL));
-    must(cumat_context_describe(context, &device));
+    return (settings){argc > files + 1 ? (uint64_t)whole_number(argv[files + 1], 0, usage) : 1,
+                      argc > files + 2 ? whole_number(argv[files + 2], 1, usage) : usual_rounds};
+}
+
+void open_context(const char *device)
+{
+    cumat_device_info info;
+    must(cumat_context_create(&context, device));
+    must(cumat_context_describe(context, &info));
     atexit(free_all);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    printf("on %s (%s)\n", device.device, device.model);
+    printf("on %s (%s)\n", info.device, info.model);
+}
+
+settings start(int argc, char **argv, int files, const char *usage, int64_t usual_rounds)
+{
+    const settings s = read_settings(argc, argv, files, usage, usual_rounds);
+    open_context(NULL);
     return s;
 }
 
@@ -126,21 +136,37 @@ static double seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-void run_steps(cumat_graph *step, int64_t times)
+void begin_steps(void)
 {
     must(cumat_synchronize(context));
-    const double begin = seconds();
-    for (int64_t i = 0; i < times; i++)
-        must(cumat_graph_launch(step));
-    must(cumat_synchronize(context));
-    step_seconds += seconds() - begin;
-    step_count += times;
+    step_seconds -= seconds();
 }
 
-void report(cumat_matrix *const *parameters)
+void end_steps(int64_t steps)
+{
+    must(cumat_synchronize(context));
+    step_seconds += seconds();
+    step_count += steps;
+}
+
+void run_steps(cumat_graph *step, int64_t times)
+{
+    begin_steps();
+    for (int64_t i = 0; i < times; i++)
+        must(cumat_graph_launch(step));
+    end_steps(times);
+}
+
+uint64_t checksum_of(cumat_matrix *const *parameters)
 {
     uint64_t checksum = 0;
     for (; *parameters; parameters++)
         must(cumat_matrix_checksum(*parameters, &checksum));
-    printf("%.1f us a step\nchecksum %016" PRIx64 "\n", 1e6 * step_seconds / (double)step_count, checksum);
+    return checksum;
+}
+
+void report(cumat_matrix *const *parameters)
+{
+    printf("%.1f us a step\nchecksum %016" PRIx64 "\n", 1e6 * step_seconds / (double)step_count,
+           checksum_of(parameters));
 }

@@ -8,7 +8,7 @@
 #define N CUMAT_NO_TRANS
 #define T CUMAT_TRANS
 
-/* On $CUMAT_DEVICE, else the first GPU, else the CPU. */
+/* Unless a device is named: on $CUMAT_DEVICE, else the first GPU, else the CPU. */
 extern cumat_context *context;
 
 typedef struct {
@@ -16,8 +16,11 @@ typedef struct {
     int64_t rounds;
 } settings;
 
-/* Opens the context. The command line has `files` paths and then, for a trainer, perhaps a seed and a number of rounds.
- */
+/* The command line has `files` paths and then, for a trainer, perhaps a seed and a number of rounds. */
+settings read_settings(int argc, char **argv, int files, const char *usage, int64_t usual_rounds);
+void open_context(const char *device);
+
+/* Both of those. */
 settings start(int argc, char **argv, int files, const char *usage, int64_t usual_rounds);
 
 /* Each prints a message and exits, the first only after a failure. */
@@ -37,8 +40,13 @@ cumat_matrix *next_part(cumat_matrix *row, int64_t *used, int64_t rows, int64_t 
 /* Reads the totals of cumat_softmax_cross_entropy, and zeroes them. */
 cumat_loss_totals take_totals(cumat_matrix *totals);
 
-/* Launches the graph so many times and waits. The time counts towards the report. */
+/* The time of the steps between these two, which wait, counts towards the report. */
+void begin_steps(void);
+void end_steps(int64_t steps);
+
+/* The same around so many launches of a graph. */
 void run_steps(cumat_graph *step, int64_t times);
 
-/* The time per step, and a checksum of the matrices' bits. The list ends with NULL. */
+/* A checksum of the matrices' bits, and a report of that and the time per step. The list ends with NULL. */
+uint64_t checksum_of(cumat_matrix *const *parameters);
 void report(cumat_matrix *const *parameters);
