@@ -1,10 +1,11 @@
+enable_language(CXX)
 pkg_check_modules(check REQUIRED check)
 
 set(suites context matrix transfer dlpack elementwise overlap gemm gemm_list batch_sum reduce select update index_plan
     sparse sparse_product arithmetic elementary statistics softmax gradients optimiser random convolution graph half
-    portable file_reading file_writing file_samples)
+    portable threads cpp file_reading file_writing file_samples)
 set(cpu_suites file_fuzz file_locale)
-set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles)
+set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles cuda_large)
 
 # A test that runs from the top of the source, and may report itself skipped.
 function(add_check name)
@@ -15,10 +16,23 @@ function(add_check name)
     endif()
 endfunction()
 
-add_executable(cumat-tests main.c file_examples.c file_support.c fuzz/property.c guarded.c index_oracle.c
-    product_oracle.c sparse_oracle.c sum_oracle.c support.c sweep.c)
+# Check is linked statically, so that the programs can be taken to a GPU machine that lacks it.
+find_library(check_archive NAMES libcheck_pic.a libcheck.a HINTS ${check_LIBRARY_DIRS} REQUIRED)
+find_library(subunit_archive NAMES libsubunit.a HINTS ${check_LIBRARY_DIRS})
+
+# The tests take nothing from src/ but the layout of DLPack's structures.
+add_library(test-support STATIC catalogue.c file_examples.c runner.c support.c workbench.c)
+target_include_directories(test-support PUBLIC ../include ../src)
+target_include_directories(test-support SYSTEM PUBLIC ${check_INCLUDE_DIRS})
+target_compile_definitions(test-support PUBLIC $<TARGET_PROPERTY:cumat,COMPILE_DEFINITIONS>)
+target_link_libraries(test-support PUBLIC
+    ${check_archive} $<$<BOOL:${subunit_archive}>:${subunit_archive}> m Threads::Threads)
+
+add_executable(cumat-tests main.c file_support.c fuzz/property.c guarded.c index_oracle.c product_oracle.c
+    sparse_oracle.c sum_oracle.c sweep.c)
+target_link_libraries(cumat-tests PRIVATE test-support cumat::cumat)
 foreach(suite IN LISTS suites cpu_suites)
-    target_sources(cumat-tests PRIVATE test_${suite}.c)
+    target_sources(cumat-tests PRIVATE test_${suite}.$<IF:$<STREQUAL:${suite},cpp>,cpp,c>)
     add_check(cpu.${suite} cumat-tests cpu ${suite})
 endforeach()
 foreach(suite IN LISTS suites cuda_suites)
@@ -37,31 +51,46 @@ if(CUMAT_FUZZER)
     target_link_libraries(cumat-fuzz PRIVATE cumat-fuzz-target -fsanitize=fuzzer)
 endif()
 
-# Check is linked statically, so that the binary can be taken to a GPU machine that lacks it.
-find_library(check_archive NAMES libcheck_pic.a libcheck.a HINTS ${check_LIBRARY_DIRS} REQUIRED)
-find_library(subunit_archive NAMES libsubunit.a HINTS ${check_LIBRARY_DIRS})
-target_include_directories(cumat-tests PRIVATE ../src) # For the layout of DLPack's structures alone.
-target_include_directories(cumat-tests SYSTEM PRIVATE ${check_INCLUDE_DIRS})
-target_link_libraries(cumat-tests PRIVATE
-    cumat::cumat ${check_archive} $<$<BOOL:${subunit_archive}>:${subunit_archive}> m Threads::Threads)
-
-if(TARGET PkgConfig::openblas)
-    target_compile_definitions(cumat-tests PRIVATE CUMAT_WITH_CBLAS)
-endif()
 if(CUMAT_WITH_CUDA)
     list(TRANSFORM cuda_suites REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE cuda_sources)
     target_sources(cumat-tests PRIVATE ${cuda_sources})
-    target_compile_definitions(cumat-tests PRIVATE CUMAT_WITH_CUDA)
     target_link_libraries(cumat-tests PRIVATE CUDA::cudart_static)
 endif()
+
+add_executable(cumat-process-tests process.c)
+target_link_libraries(cumat-process-tests PRIVATE test-support cumat::cumat)
+
+# The CUDA runtime is shared here, which keeps its own allocations out of the wrappers' reach.
+add_executable(cumat-fault-tests faults/faults.c faults/main.c $<TARGET_OBJECTS:cumat>)
+target_link_libraries(cumat-fault-tests PRIVATE test-support $<TARGET_NAME_IF_EXISTS:PkgConfig::openblas>)
+file(STRINGS faults/faults.c wrapped REGEX "^WRAP")
+string(REGEX MATCHALL "WRAP\\([a-zA-Z_]+" wrapped "${wrapped}")
+list(TRANSFORM wrapped REPLACE "WRAP\\(" "LINKER:--wrap=")
+target_link_options(cumat-fault-tests PRIVATE ${wrapped})
+if(CUMAT_WITH_CUDA)
+    target_link_libraries(cumat-fault-tests PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})
+    set_target_properties(cumat-fault-tests PROPERTIES LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None)
+endif()
+
+foreach(device cpu cuda)
+    add_check(${device}.process cumat-process-tests ${device})
+    add_check(${device}.allocation cumat-fault-tests ${device} allocation)
+    add_check(${device}.endurance cumat-fault-tests ${device} endurance)
+endforeach()
 
 add_check(library tests/library.sh $<TARGET_FILE:cumat>)
 if(CUMAT_PROGRAMS)
     foreach(device cpu cuda)
-        foreach(program bench command dct trainers)
+        foreach(program bench command dct ranks trainers)
             add_check(${device}.${program} tests/${program}.sh "${PROJECT_BINARY_DIR}" ${device})
         endforeach()
     endforeach()
+    if(CUMAT_WITH_CUDA)
+        add_library(nvtx-listener MODULE nvtx_listener.c)
+        target_include_directories(nvtx-listener SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+        set_target_properties(nvtx-listener PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+        add_check(cuda.nvtx tests/nvtx.sh "${PROJECT_BINARY_DIR}" cuda)
+    endif()
     # The system's Python comes first, since that is where the distribution's SciPy is.
     find_program(python_with_scipy python3 HINTS /usr/bin)
     if(python_with_scipy)

@@ -9,6 +9,16 @@ declared=$(cc -E -P -I"$headers" "$headers/cumat/cumat.h" | grep -oP '\bcumat_\w
 diff <(sort "$(dirname "$0")/exports.txt") <(echo "$declared")
 diff <(echo "$declared") <(nm -D --defined-only "$library" | awk '{ print $3 }' | sort)
 
+# Each call that returns a status is in the C++ header, and in the catalogue that the failure tests go through.
+for call in $(cc -E -P -I"$headers" "$headers/cumat/cumat.h" | grep -oP '^cumat_status cumat_\K\w+(?=\()'); do
+    grep -qE "throwing<cumat_$call> $call;|check\(cumat_$call\(" "$headers/cumat/cumat.hpp" || lacking+=" cumat.hpp:$call"
+    grep -qF "cumat_$call(" "$(dirname "$0")/catalogue.c" || lacking+=" catalogue.c:$call"
+done
+if [[ ${lacking:-} ]]; then
+    echo "missing:$lacking"
+    exit 1
+fi
+
 if readelf -d "$library" | grep -E 'NEEDED.*lib(cuda|cublas|cusparse)'; then
     echo "the library must load where these are absent"
     exit 1
@@ -20,4 +30,5 @@ for header in "$headers"/cumat/*.h; do
     cc -std=c11 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -I"$headers" -x c "$header"
     c++ -std=c++11 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -I"$headers" -x c++ "$header"
 done
+c++ -std=c++20 -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -fsyntax-only -I"$headers" "$headers/cumat/cumat.hpp"
 echo "$(wc -l <<<"$declared") calls exported"

@@ -1,11 +1,6 @@
-/* cumat-tests DEVICE [SUITE...]: runs the same cases on "cpu" or "cuda". With --probe, only looks for the device. */
+/* cumat-tests DEVICE [SUITE...]: runs the same cases on "cpu" or "cuda". */
+#include "runner.h"
 #include "suites.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { SKIPPED = 77 };
 
 #ifdef CUMAT_WITH_CUDA
 static const char *gpu_lacks(void)
@@ -14,11 +9,7 @@ static const char *gpu_lacks(void)
 }
 #endif
 
-static const struct {
-    const char *name;
-    void (*add_cases)(Suite *suite);
-    const char *(*lacks)(void);
-} suites[] = {
+static const suite_entry suites[] = {
     {"context", context_cases, NULL},
     {"matrix", matrix_cases, NULL},
     {"transfer", transfer_cases, NULL},
@@ -45,6 +36,8 @@ static const struct {
     {"graph", graph_cases, NULL},
     {"half", half_cases, NULL},
     {"portable", portable_cases, NULL},
+    {"threads", threads_cases, NULL},
+    {"cpp", cpp_cases, NULL},
     {"file_reading", file_reading_cases, NULL},
     {"file_writing", file_writing_cases, NULL},
     {"file_fuzz", file_fuzz_cases, NULL},
@@ -54,62 +47,12 @@ static const struct {
     {"cuda_streams", cuda_streams_cases, gpu_lacks},
     {"cuda_graphs", cuda_graphs_cases, gpu_lacks},
     {"cuda_memory", cuda_memory_cases, gpu_lacks},
+    {"cuda_large", cuda_large_cases, gpu_lacks},
     {"cuda_tiles", cuda_tiles_cases, gpu_lacks},
 #endif
 };
 
-static bool is_chosen(const char *name, char **names, int count)
-{
-    for (int i = 0; i < count; i++) {
-        if (strcmp(names[i], name) == 0)
-            return true;
-    }
-    return count == 0;
-}
-
-static int without_device(void)
-{
-    const char *setting = getenv("CUMAT_REQUIRE_GPU");
-    bool required = setting && strcmp(setting, "1") == 0;
-    printf("%s: %s\n", required ? "failed, as CUMAT_REQUIRE_GPU is 1" : "skipped", cumat_last_error());
-    return required ? EXIT_FAILURE : SKIPPED;
-}
-
 int main(int argc, char **argv)
 {
-    if (argc < 2) {
-        fprintf(stderr, "usage: cumat-tests DEVICE [SUITE...]\n");
-        return EXIT_FAILURE;
-    }
-    device_name = argv[1];
-    cumat_context *probe = NULL;
-    if (cumat_context_create(&probe, device_name) == CUMAT_NO_DEVICE)
-        return without_device();
-    cumat_context_destroy(probe);
-    if (argc == 3 && strcmp(argv[2], "--probe") == 0)
-        return EXIT_SUCCESS;
-
-    bool any_skipped = false;
-    SRunner *runner = srunner_create(NULL);
-    for (int i = 0; i < LENGTH(suites); i++) {
-        if (!is_chosen(suites[i].name, argv + 2, argc - 2))
-            continue;
-        const char *lacking = suites[i].lacks ? suites[i].lacks() : NULL;
-        if (lacking) {
-            printf("skipped: %s needs %s\n", suites[i].name, lacking);
-            any_skipped = true;
-            continue;
-        }
-        Suite *suite = suite_create(suites[i].name);
-        suites[i].add_cases(suite);
-        srunner_add_suite(runner, suite);
-    }
-    srunner_set_fork_status(runner, CK_NOFORK); /* A forked child cannot use CUDA. */
-    srunner_run_all(runner, CK_ENV);
-    const int run = srunner_ntests_run(runner);
-    const int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    if (run == 0 && any_skipped)
-        return SKIPPED;
-    return run > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return run_suites(argc, argv, suites, LENGTH(suites));
 }

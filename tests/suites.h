@@ -29,6 +29,8 @@ void convolution_cases(Suite *suite);
 void graph_cases(Suite *suite);
 void half_cases(Suite *suite);
 void portable_cases(Suite *suite);
+void threads_cases(Suite *suite);
+void cpp_cases(Suite *suite);
 void file_reading_cases(Suite *suite);
 void file_writing_cases(Suite *suite);
 void file_fuzz_cases(Suite *suite);
@@ -44,5 +46,6 @@ void cuda_streams_cases(Suite *suite);
 void cuda_graphs_cases(Suite *suite);
 void cuda_memory_cases(Suite *suite);
 
-/* This compares the GPU with the CPU. */
+/* These compare the GPU with the CPU, and with itself on small operands. */
 void cuda_tiles_cases(Suite *suite);
+void cuda_large_cases(Suite *suite);

@@ -63,17 +63,43 @@ START_TEST(a_steady_loop_does_not_grow_the_pool)
 }
 END_TEST
 
-START_TEST(more_than_2_to_the_31_elements_are_all_reached)
+/* Takes memory in ever smaller blocks, until not even a byte is left. */
+static void exhaust_the_card(void)
 {
-    const int64_t count = (INT64_C(1) << 27) + 3;
-    cumat_matrix *c = filled(CUMAT_F32, count, 4, 4, 1);
-    cumat_matrix *ones = filled(CUMAT_F32, 1, 4, 4, 1);
-    OK(cumat_gemm_strided_batched(1, ones, N, ones, N, 1, c));
-    OK(cumat_scale(2, block(c, 0, 0, 4, 3)));
-    for (int64_t item = 0; item < count; item += (count - 1) / 2) {
-        expect_all(view(c, 16 * item, (cumat_layout){1, 4, 3, 0, 4}), 10);
-        expect_all(view(c, 16 * item + 3, (cumat_layout){1, 4, 1, 0, 4}), 5);
+    for (int64_t elements = INT64_C(1) << 30; elements > 0; elements /= 4) {
+        cumat_matrix *matrix = NULL;
+        cumat_status status = CUMAT_OK;
+        while ((status = cumat_matrix_create(&matrix, context, CUMAT_F32, 1, elements)) == CUMAT_OK)
+            keep(matrix);
+        REFUSED(status, CUMAT_OUT_OF_MEMORY, "cannot allocate");
     }
+}
+
+/* So long a list goes to CUB's sort, which looks at the runtime's last error. */
+START_TEST(a_context_carries_on_after_the_card_was_full)
+{
+    enum { INDICES = 1 << 20 };
+    cumat_matrix *matrices[4] = {NULL};
+    for (int i = 0; i < LENGTH(matrices); i++)
+        OK(cumat_matrix_create(&matrices[i], context, CUMAT_F32, i < 2 ? INDICES : 1, 1));
+    cumat_matrix *index = matrices[0], *terms = matrices[1], *table = matrices[2], *copy = matrices[3];
+    OK(cumat_fill(1, terms));
+    OK(cumat_update_select_rows(1, terms, index, 1, table, CUMAT_ORDERED));
+    OK(cumat_copy(table, N, copy));
+    OK(cumat_context_trim(context));
+
+    exhaust_the_card();
+    REFUSED(cumat_update_select_rows(1, terms, index, 1, table, CUMAT_ORDERED), CUMAT_OUT_OF_MEMORY, "cannot allocate");
+    OK(cumat_copy(table, N, copy));
+    expect_all(copy, INDICES);
+
+    destroy_kept();
+    OK(cumat_update_select_rows(1, terms, index, 1, table, CUMAT_ORDERED));
+    expect_all(table, 2 * INDICES);
+    for (int i = 0; i < LENGTH(matrices); i++)
+        cumat_matrix_destroy(matrices[i]);
+    OK(cumat_context_trim(context));
+    ck_assert_int_gt(free_device_bytes(), INT64_C(1) << 30);
 }
 END_TEST
 
@@ -82,5 +108,5 @@ void cuda_memory_cases(Suite *suite)
     tcase_add_test(add_case(suite, "pool", ""), a_steady_loop_does_not_grow_the_pool);
     TCase *large = add_case(suite, "large", "heavy");
     tcase_add_test(large, a_thousand_short_lived_contexts_leave_device_memory_level);
-    tcase_add_test(large, more_than_2_to_the_31_elements_are_all_reached);
+    tcase_add_test(large, a_context_carries_on_after_the_card_was_full);
 }

@@ -1,5 +1,5 @@
 /* The Python package's tests hold the same calls against NumPy's and PyTorch's tensors. */
-#include "core/dlpack_abi.h"
+#include "catalogue.h"
 #include "suites.h"
 
 #define I64(...) ((int64_t[]){__VA_ARGS__})
@@ -188,6 +188,22 @@ START_TEST(a_read_only_tensor_stays_so_through_views_and_exports)
 }
 END_TEST
 
+START_TEST(no_call_writes_to_a_read_only_tensor)
+{
+    workbench w;
+    open_workbench(&w, context, CUMAT_F32, true);
+    const uint64_t before = fingerprint_of_operands(&w);
+    for (call_group group = QUICK_CALLS; group <= PRODUCT_CALLS; group++) {
+        for (int i = 0; i < calls_in(group); i++) {
+            make_call(&w, group, i);
+            clear_results(&w.made);
+            REQUIRE(fingerprint_of_operands(&w) == before, "%s wrote", call_text(group, i));
+        }
+    }
+    close_workbench(&w);
+}
+END_TEST
+
 void dlpack_cases(Suite *suite)
 {
     TCase *tcase = add_case(suite, "dlpack", "");
@@ -198,4 +214,5 @@ void dlpack_cases(Suite *suite)
     tcase_add_loop_test(tcase, an_export_shares_the_elements_and_outlives_the_handle, CUMAT_F32, CUMAT_I64 + 1);
     tcase_add_test(tcase, an_export_has_the_dimensions_that_the_shape_allows);
     tcase_add_test(tcase, a_read_only_tensor_stays_so_through_views_and_exports);
+    tcase_add_test(add_case(suite, "every call", "long"), no_call_writes_to_a_read_only_tensor);
 }
