@@ -1,0 +1,308 @@
+// cumat._core: the library's calls on DLPack capsules. The Python side finds the device and the stream, and lets one
+// thread at a time use a context.
+#include "core/dlpack_abi.h"
+
+#include <cumat/cumat.hpp>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace nb = nanobind;
+
+namespace
+{
+
+using capsule = nb::handle;
+using capsules = const std::vector<nb::capsule> &;
+
+constexpr const char *versioned_name = "dltensor_versioned";
+constexpr const char *legacy_name = "dltensor";
+
+// Without its deleter, so that the capsule keeps the tensor. The frameworks' allocators follow the stream that our work
+// is on, so nothing needs to be held once that is queued.
+DLManagedTensorVersioned borrowed(capsule given)
+{
+    if (PyCapsule_IsValid(given.ptr(), legacy_name)) {
+        const auto *legacy = static_cast<DLManagedTensor *>(PyCapsule_GetPointer(given.ptr(), legacy_name));
+        return {DL_MAJOR_VERSION, 0, nullptr, nullptr, 0, legacy->tensor};
+    }
+    const auto *tensor = static_cast<DLManagedTensorVersioned *>(PyCapsule_GetPointer(given.ptr(), versioned_name));
+    if (!tensor)
+        throw nb::python_error();
+    return {tensor->major, tensor->minor, nullptr, nullptr, tensor->flags, tensor->tensor};
+}
+
+template <class Container>
+int64_t length_of(const Container &items)
+{
+    return static_cast<int64_t>(items.size());
+}
+
+cumat_op flipped(cumat_op op)
+{
+    return op == CUMAT_TRANS ? CUMAT_NO_TRANS : CUMAT_TRANS;
+}
+
+// The array is op(matrix).
+struct Operand {
+    cumat_matrix *matrix;
+    cumat_op op;
+};
+
+// The handles on one call's arrays.
+class Operands
+{
+public:
+    explicit Operands(cumat_context *context) : context_(context) {}
+
+    cumat_matrix *by_rows(const char *name, capsule array) { return add(name, array, nullptr); }
+
+    Operand either_way(const char *name, capsule array)
+    {
+        cumat_op op = CUMAT_NO_TRANS;
+        cumat_matrix *matrix = add(name, array, &op);
+        return {matrix, op};
+    }
+
+    std::vector<cumat_matrix *> by_rows(const char *name, capsules arrays)
+    {
+        std::vector<cumat_matrix *> list;
+        list.reserve(arrays.size());
+        for (const capsule array : arrays)
+            list.push_back(by_rows(name, array));
+        return list;
+    }
+
+    // A list has one op. A row or a column without gaps lies both ways, and so goes along with the others.
+    std::pair<std::vector<cumat_matrix *>, cumat_op> either_way(const char *name, capsules arrays)
+    {
+        std::vector<Operand> items;
+        items.reserve(arrays.size());
+        for (const capsule array : arrays)
+            items.push_back(either_way(name, array));
+        const bool any_turned = std::any_of(items.begin(), items.end(), [](Operand o) { return o.op == CUMAT_TRANS; });
+        std::vector<cumat_matrix *> list;
+        list.reserve(items.size());
+        for (const Operand item : items)
+            list.push_back(any_turned && item.op == CUMAT_NO_TRANS ? transposed_vector(name, item.matrix)
+                                                                   : item.matrix);
+        return {list, any_turned ? CUMAT_TRANS : CUMAT_NO_TRANS};
+    }
+
+private:
+    cumat_matrix *add(const char *name, capsule array, cumat_op *op)
+    {
+        DLManagedTensorVersioned tensor = borrowed(array);
+        try {
+            handles_.push_back(cumat::matrix_from_dlpack(context_, &tensor, op));
+        } catch (const cumat::error &e) {
+            throw cumat::error(e.status(), name + std::string(std::strchr(e.what(), ':')));
+        }
+        if (cumat_matrix_layout(handles_.back()).count != 1)
+            match_batch(name, tensor.tensor);
+        return handles_.back();
+    }
+
+    // The library sees a batch's dimensions as one, and would pair the items of a 2x3 batch with those of a 3x2 one.
+    void match_batch(const char *name, const dl_tensor &t)
+    {
+        std::vector<int64_t> batch(t.sizes, t.sizes + t.dimensions - 2);
+        batch.erase(batch.begin(), std::find_if(batch.begin(), batch.end(), [](int64_t size) { return size != 1; }));
+        if (!batch_.empty() && batch != batch_)
+            throw cumat::error(CUMAT_SHAPE_MISMATCH,
+                               std::string(batch_name_) + " and " + name + " differ in their batch dimensions");
+        batch_ = batch;
+        batch_name_ = name;
+    }
+
+    cumat_matrix *transposed_vector(const char *name, cumat_matrix *matrix)
+    {
+        const cumat_layout l = cumat_matrix_layout(matrix);
+        if (l.rows * l.cols == 0)
+            return handles_.emplace_back(cumat::matrix_reshape(matrix, l.count, l.cols, l.rows));
+        if (l.rows > 1 && l.row_stride != 1)
+            throw cumat::error(CUMAT_INVALID_ARGUMENT,
+                               name + std::string(": some arrays lie by rows and some by columns"));
+        return handles_.emplace_back(cumat::matrix_view(matrix, 0, {l.count, l.cols, l.rows, l.batch_stride, 1}));
+    }
+
+    cumat_context *context_;
+    std::vector<cumat::matrix> handles_;
+    std::vector<int64_t> batch_;
+    const char *batch_name_ = nullptr;
+};
+
+template <class Call, class... Arguments>
+auto without_gil(const Call &call, Arguments... arguments)
+{
+    const nb::gil_scoped_release others_run;
+    return call(arguments...);
+}
+
+// An output that lies by columns gets the product of the transposes.
+template <const auto &call>
+void product(cumat::context &context, capsule a, capsule b, capsule out, double alpha, double beta)
+{
+    Operands operands(context);
+    const Operand x = operands.either_way("a", a);
+    const Operand y = operands.either_way("b", b);
+    const Operand c = operands.either_way("out", out);
+    if (c.op == CUMAT_TRANS)
+        without_gil(call, alpha, y.matrix, flipped(y.op), x.matrix, flipped(x.op), beta, c.matrix);
+    else
+        without_gil(call, alpha, x.matrix, x.op, y.matrix, y.op, beta, c.matrix);
+}
+
+// The lists have one length.
+void gemm_list(cumat::context &context, capsules a, capsules b, capsules out, double alpha, double beta)
+{
+    Operands operands(context);
+    const auto [x, op_x] = operands.either_way("a", a);
+    const auto [y, op_y] = operands.either_way("b", b);
+    const std::vector<cumat_matrix *> c = operands.by_rows("out", out);
+    without_gil(cumat::gemm_batched, length_of(a), alpha, x.data(), op_x, y.data(), op_y, beta, c.data());
+}
+
+void gemm_reduce_list(cumat::context &context, capsules a, capsules b, capsule out, double alpha, double beta)
+{
+    Operands operands(context);
+    const auto [x, op_x] = operands.either_way("a", a);
+    const auto [y, op_y] = operands.either_way("b", b);
+    without_gil(cumat::gemm_batch_reduce_list, length_of(a), alpha, x.data(), op_x, y.data(), op_y, beta,
+                operands.by_rows("out", out));
+}
+
+void batch_sum(cumat::context &context, capsule a, capsule out, double alpha, double beta)
+{
+    Operands operands(context);
+    without_gil(cumat::batch_sum, alpha, operands.by_rows("a", a), beta, operands.by_rows("out", out));
+}
+
+template <const auto &call>
+void select_lines(cumat::context &context, capsule table, capsule index, capsule out)
+{
+    Operands operands(context);
+    without_gil(call, operands.by_rows("table", table), operands.by_rows("index", index), operands.by_rows("out", out));
+}
+
+void update_rows(cumat::context &context, capsule rows, capsule index, capsule table, double alpha, double keep,
+                 bool atomic)
+{
+    Operands operands(context);
+    without_gil(cumat::update_select_rows, alpha, operands.by_rows("rows", rows), operands.by_rows("index", index),
+                keep, operands.by_rows("table", table), atomic ? CUMAT_ATOMIC : CUMAT_ORDERED);
+}
+
+void update_cols(cumat::context &context, capsule cols, capsule index, capsule table, double alpha, double keep)
+{
+    Operands operands(context);
+    without_gil(cumat::update_select_cols, alpha, operands.by_rows("cols", cols), operands.by_rows("index", index),
+                keep, operands.by_rows("table", table));
+}
+
+// out = op(s) * dense, or dense * op(s). For an output that lies by columns, each is the other.
+void sparse_product(cumat::context &context, capsule dense, capsule out, cumat::sparse &s, bool is_transposed,
+                    bool is_on_left, double alpha, double beta)
+{
+    Operands operands(context);
+    const Operand d = operands.either_way(is_on_left ? "b" : "a", dense);
+    const Operand c = operands.either_way("out", out);
+    const bool turns = c.op == CUMAT_TRANS;
+    const cumat_op op_s = is_transposed != turns ? CUMAT_TRANS : CUMAT_NO_TRANS;
+    const cumat_op op_d = turns ? flipped(d.op) : d.op;
+    if (is_on_left != turns)
+        without_gil(cumat::sparse_dense_mul, alpha, s.get(), op_s, d.matrix, op_d, beta, c.matrix);
+    else
+        without_gil(cumat::dense_sparse_mul, alpha, d.matrix, op_d, s.get(), op_s, beta, c.matrix);
+}
+
+void sampled_product(cumat::context &context, capsule a, capsule b, capsule out, cumat::sparse &pattern, double alpha,
+                     double beta)
+{
+    Operands operands(context);
+    const Operand x = operands.either_way("a", a);
+    const Operand y = operands.either_way("b", b);
+    cumat_matrix *column = operands.by_rows("out", out);
+    const cumat::matrix row = cumat::matrix_reshape(column, 1, 1, cumat_matrix_layout(column).rows);
+    without_gil(cumat::sampled_mul, alpha, x.matrix, x.op, y.matrix, y.op, pattern.get(), beta, row.get());
+}
+
+template <class... Traits>
+using host_vector = nb::ndarray<nb::ro, nb::ndim<1>, nb::c_contig, nb::device::cpu, Traits...>;
+
+// The Python side has checked the lengths, and that the values are f32 or f64.
+cumat::sparse from_csr(cumat::context &context, int64_t cols, const host_vector<int64_t> &starts,
+                       const host_vector<int64_t> &columns, const host_vector<> &values)
+{
+    return without_gil(cumat::sparse_from_csr, context.get(), values.itemsize() == 4 ? CUMAT_F32 : CUMAT_F64, CUMAT_CSR,
+                       length_of(starts) - 1, cols, length_of(values), CUMAT_I64, starts.data(), columns.data(),
+                       values.data());
+}
+
+// A consumer that takes the tensor renames the capsule.
+void delete_unless_taken(PyObject *exported)
+{
+    if (!PyCapsule_IsValid(exported, versioned_name))
+        return;
+    auto *tensor = static_cast<DLManagedTensorVersioned *>(PyCapsule_GetPointer(exported, versioned_name));
+    tensor->deleter(tensor);
+}
+
+nb::object export_values(cumat::sparse &s)
+{
+    DLManagedTensorVersioned *tensor = cumat::matrix_to_dlpack(cumat::sparse_values(s), 1);
+    PyObject *exported = PyCapsule_New(tensor, versioned_name, delete_unless_taken);
+    if (!exported) {
+        tensor->deleter(tensor);
+        throw nb::python_error();
+    }
+    return nb::steal(exported);
+}
+
+void translate(const std::exception_ptr &thrown, void *)
+{
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const cumat::error &e) {
+        const nb::object kind = nb::module_::import_("cumat._errors").attr("kind_of")(cumat_status_name(e.status()));
+        PyErr_SetString(kind.ptr(), e.what());
+    }
+}
+
+} // namespace
+
+NB_MODULE(_core, m)
+{
+    nb::register_exception_translator(translate);
+    m.def("version", cumat_version);
+    m.def("gpu_count", cumat_gpu_count);
+
+    nb::class_<cumat::sparse>(m, "Sparse").def("export_values", export_values);
+
+    nb::class_<cumat::context>(m, "Context")
+        .def(nb::new_([](const char *device) { return cumat::context_create(device); }))
+        .def("set_stream",
+             [](cumat::context &context, uintptr_t stream) {
+                 cumat::context_set_stream(context, reinterpret_cast<void *>(stream)); // NOLINT(*-no-int-to-ptr)
+             })
+        .def("set_math", [](cumat::context &context, int math) { cumat::context_set_math(context, cumat_math(math)); })
+        .def("poll", [](cumat::context &context) { cumat::context_poll(context); })
+        .def("synchronize", [](cumat::context &context) { without_gil(cumat::synchronize, context.get()); })
+        .def("trim", [](cumat::context &context) { without_gil(cumat::context_trim, context.get()); })
+        .def("gemm", product<cumat::gemm_strided_batched>)
+        .def("gemm_list", gemm_list)
+        .def("gemm_reduce", product<cumat::gemm_batch_reduce>)
+        .def("gemm_reduce_list", gemm_reduce_list)
+        .def("batch_sum", batch_sum)
+        .def("select_rows", select_lines<cumat::select_rows>)
+        .def("select_cols", select_lines<cumat::select_cols>)
+        .def("update_rows", update_rows)
+        .def("update_cols", update_cols)
+        .def("from_csr", from_csr)
+        .def("sparse_product", sparse_product)
+        .def("sampled_product", sampled_product);
+}

@@ -1,0 +1,71 @@
+"""One context for each device, made on first use and shared by all threads."""
+
+import os
+import re
+import threading
+from typing import Literal
+
+from . import _core
+from ._errors import ArgumentError
+
+CPU = -1
+
+
+class Device:
+    def __init__(self, ordinal: int) -> None:
+        self.ordinal = ordinal
+        self.name = "cpu" if ordinal == CPU else f"cuda:{ordinal}"
+        self.context = _core.Context(self.name)
+        self.lock = threading.Lock()
+        # The framework's object for the context's stream, which must exist until the context has moved to another.
+        self.stream: object = None
+
+
+_devices: dict[int, Device] = {}
+
+
+def device_at(ordinal: int) -> Device:
+    return _devices.get(ordinal) or _devices.setdefault(ordinal, Device(ordinal))
+
+
+def device_named(name: object) -> Device:
+    match = re.fullmatch(r"(cpu)|cuda(?::([0-9]+))?", str(name))
+    if not match:
+        raise ArgumentError(f'device is "{name}", not "cpu", "cuda" or "cuda:N"')
+    return device_at(CPU if match[1] else int(match[2] or 0))
+
+
+def _chosen(device: object) -> list[Device]:
+    return list(_devices.values()) if device is None else [device_named(device)]
+
+
+def synchronize(device: object = None) -> None:
+    """Waits for the calls on a device, or on all that are in use, and raises BadIndexError if one met a bad index."""
+    for each in _chosen(device):
+        with each.lock:
+            each.context.synchronize()
+
+
+def trim(device: object = None) -> None:
+    """Waits, and then gives the scratch memory that the library keeps between calls back to the system."""
+    for each in _chosen(device):
+        with each.lock:
+            each.context.trim()
+
+
+def set_math(math: Literal["default", "tf32", "portable"], device: object) -> None:
+    """With "tf32", f32 products may use tensor cores. With "portable", calls give the same bits on every device."""
+    names = ("default", "tf32", "portable")
+    if math not in names:
+        raise ArgumentError(f'math is "{math}", not "default", "tf32" or "portable"')
+    chosen = device_named(device)
+    with chosen.lock:
+        chosen.context.set_math(names.index(math))
+
+
+# So that a child does not inherit the CPU's context in the middle of another thread's call. It can use no other.
+os.register_at_fork(
+    before=lambda: device_at(CPU).lock.acquire(),
+    after_in_parent=lambda: device_at(CPU).lock.release(),
+    after_in_child=lambda: device_at(CPU).lock.release(),
+)

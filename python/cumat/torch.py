@@ -1,0 +1,113 @@
+"""PyTorch's `index_add_` and `Embedding`, with the same bits on every run and on every device.
+
+An index of -1, which PyTorch refuses, means none here.
+"""
+
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._dense import select_cols, select_rows, update_cols, update_rows
+from ._errors import ArgumentError, DtypeError
+
+__all__ = ["Embedding", "index_add_"]
+
+
+def _is_last_of_several(tensor: Tensor, dim: int) -> bool:
+    return 0 < dim == tensor.dim() - 1
+
+
+def _as_lines(tensor: Tensor, dim: int) -> Tensor:
+    """With `dim` as its columns or, if that is not the last, as the rows of a batch. A copy if the strides need one."""
+    if tensor.dim() == 2 and tensor.stride(1) == 1:
+        return tensor
+    before, size, after = prod(tensor.shape[:dim]), tensor.shape[dim], prod(tensor.shape[dim + 1 :])
+    return tensor.contiguous().view((before, size) if _is_last_of_several(tensor, dim) else (before, size, after))
+
+
+def _add(table: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float) -> Tensor:
+    lines = _as_lines(table, dim)
+    update = update_cols if _is_last_of_several(table, dim) else update_rows
+    try:
+        update(_as_lines(source, dim), index, lines, alpha=alpha)
+    finally:  # A bad index leaves the other lines updated.
+        if lines is not table and not table.is_contiguous():
+            table.copy_(lines.view(table.shape))
+    return table
+
+
+class _IndexAdd(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float) -> Tensor:
+        ctx.mark_dirty(table)
+        ctx.save_for_backward(index)
+        ctx.dim, ctx.alpha = dim, alpha
+        return _add(table, dim, index, source, alpha)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, Tensor | None, None]:
+        (index,) = ctx.saved_tensors
+        of_source = ctx.alpha * _Select.apply(gradient, ctx.dim, index, None) if ctx.needs_input_grad[3] else None
+        return gradient, None, None, of_source, None
+
+
+class _Select(torch.autograd.Function):
+    """`index_select`, whose line `frozen` gets no gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, dim: int, index: Tensor, frozen: int | None) -> Tensor:
+        ctx.save_for_backward(index)
+        ctx.dim, ctx.shape, ctx.frozen = dim, table.shape, frozen
+        out = table.new_empty((*table.shape[:dim], len(index), *table.shape[dim + 1 :]))
+        select = select_cols if _is_last_of_several(table, dim) else select_rows
+        select(_as_lines(table, dim), index, _as_lines(out, dim))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        (index,) = ctx.saved_tensors
+        if ctx.frozen is not None:
+            index = index.masked_fill(index == ctx.frozen, -1)
+        return index_add_(gradient.new_zeros(ctx.shape), ctx.dim, index, gradient), None, None, None
+
+
+def _check_index(index: Tensor) -> None:
+    if index.dtype not in (torch.int64, torch.int32):
+        raise DtypeError(f"index holds {index.dtype}, not torch.int64 or torch.int32")
+
+
+def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
+    """`input.index_add_(dim, index, source, alpha=alpha)` for floating types, in the order of the index.
+
+    16-bit terms are added in f32. Their `input` may be f32 too, and is otherwise rounded once.
+    """
+    _check_index(index)
+    shape, source_shape = input.shape, source.shape
+    if not -len(shape) <= dim < len(shape):
+        raise ArgumentError(f"dim is {dim} but input has {len(shape)} dimensions")
+    dim %= len(shape)
+    if index.dim() != 1 or source_shape != (*shape[:dim], index.shape[0], *shape[dim + 1 :]):
+        raise ArgumentError(
+            f"input, index and source have shapes {tuple(shape)}, {tuple(index.shape)} and {tuple(source_shape)}, "
+            f"which do not fit along dim {dim}"
+        )
+    if not (torch.is_grad_enabled() and (input.requires_grad or source.requires_grad)):
+        return _add(input, dim, index, source, alpha)
+    base = input if input._base is None else input._base
+    if base.requires_grad and base.is_leaf:  # Autograd would refuse this only after the change.
+        raise ArgumentError("input is a leaf that requires a gradient, or a view of one: use torch.no_grad()")
+    result: Tensor = _IndexAdd.apply(input, dim, index, source, alpha)
+    return result
+
+
+class Embedding(torch.nn.Embedding):
+    """`torch.nn.Embedding` whose backward pass is the ordered update. Its gradient is dense and unscaled."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.sparse or self.scale_grad_by_freq or self.max_norm is not None:
+            raise ArgumentError("cumat.torch.Embedding does not take sparse, scale_grad_by_freq or max_norm")
+        _check_index(input)
+        rows: Tensor = _Select.apply(self.weight, 0, input.reshape(-1), self.padding_idx)
+        return rows.view(*input.shape, self.embedding_dim)

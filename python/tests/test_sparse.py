@@ -1,0 +1,67 @@
+import gc
+
+import numpy as np
+import pytest
+
+import cumat
+
+DENSE = np.array([[0, 2, 0, -1], [0, 0, 0, 0], [3, 0, 1, 0]], np.float32)
+
+
+def example(device):
+    """DENSE, with one row out of order and one entry in two parts."""
+    return cumat.Sparse.from_csr(np.float32([-1, 2, 1, 2, 1]), [3, 1, 0, 0, 2], [0, 2, 2, 5], (3, 4), device)
+
+
+@pytest.mark.parametrize("by_columns", [False, True])
+def test_products_on_either_side_and_with_the_transpose(arrays, integers, by_columns):
+    def lying(array):
+        return arrays.of(array.T.copy()).T if by_columns else arrays.of(array)
+
+    s = example(arrays.device)
+    for sparse, dense in ((s, DENSE), (s.T, DENSE.T), (s.T.T, DENSE)):
+        rows, cols = sparse.shape
+        a, b, c = integers(5, rows), integers(cols, 5), integers(rows, 5)
+        arrays.expect(cumat.sparse_dense_mul(sparse, arrays.of(b), lying(c), alpha=2, beta=1), 2 * dense @ b + c)
+        arrays.expect(cumat.dense_sparse_mul(lying(a), sparse, lying(integers(5, cols))), a @ dense)
+    arrays.expect(cumat.sparse_dense_mul(s, arrays.of(DENSE[0]), arrays.of(DENSE[:, 0].copy())), DENSE @ DENSE[0])
+
+
+def test_the_values_are_a_view_that_outlives_the_matrix(arrays, integers):
+    s = example(arrays.device)
+    values = arrays.from_dlpack(s.values)
+    arrays.expect(values, [2, -1, 3, 1])
+    a, b = integers(3, 6), integers(6, 4)
+    cumat.sampled_mul(arrays.of(a), arrays.of(b), s, values, alpha=-1, beta=1)
+    stepped = DENSE - a @ b * (DENSE != 0)
+    arrays.expect(cumat.sparse_dense_mul(s, arrays.of(np.eye(4, dtype=np.float32)), arrays.of(DENSE)), stepped)
+    s.values.__dlpack__(max_version=(1, 0))  # Nobody takes this one.
+    del s
+    gc.collect()
+    arrays.expect(values, stepped[DENSE != 0])
+
+
+def test_a_matrix_of_no_entries_gives_zeros(arrays):
+    s = cumat.Sparse.from_csr([], [], [0, 0], (1, 2), arrays.device)
+    arrays.expect(cumat.sparse_dense_mul(s, arrays.of(np.ones((2, 1))), arrays.of(np.ones((1, 1)))), [[0]])
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "arguments"),
+    [
+        (ValueError, "column 4", ([1.0], [4], [0, 1], (1, 4))),
+        (ValueError, "n, n and 3", ([1.0], [0], [0, 1], (2, 4))),
+        (ValueError, "n, n and 2", ([1.0], [0, 1], [0, 1], (1, 4))),
+        (ValueError, "-1", ([], [], [], (-1, 4))),
+        (TypeError, "data holds int64", ([1], [0], [0, 1], (1, 4))),
+        (TypeError, "indices holds float64", ([1.0], [0.5], [0, 1], (1, 4))),
+    ],
+)
+def test_bad_structure_is_refused(kind, text, arguments):
+    with pytest.raises(kind, match=text):
+        cumat.Sparse.from_csr(*arguments)
+
+
+def test_only_a_sparse_matrix_will_do():
+    with pytest.raises(TypeError, match="s is a ndarray"):
+        cumat.sparse_dense_mul(DENSE, DENSE.T, np.empty((3, 3), np.float32))
