@@ -34,6 +34,16 @@ install_missing() {
     missing=()
 }
 
+# use_python PACKAGE...: installs what is missing, and activates the environment in build/python with these packages.
+use_python() {
+    need python3-venv python3 -c "import ensurepip"
+    need python3-dev python3-config --includes
+    install_missing
+    [[ -x $root/build/python/bin/pip ]] || python3 -m venv "$root/build/python"
+    PATH=$root/build/python/bin:$PATH
+    pip install --quiet --disable-pip-version-check "$@" >&2
+}
+
 # Those of the GPUs that are present and that CUDA 13 supports, or one if there is none. CUDAARCHS overrides it.
 architectures() {
     local present

@@ -1,9 +1,10 @@
 enable_language(CXX)
 pkg_check_modules(check REQUIRED check)
+include(../cmake/CumatListings.cmake)
 
 set(suites context matrix transfer dlpack elementwise overlap gemm gemm_list batch_sum reduce select update index_plan
     sparse sparse_product arithmetic elementary statistics softmax gradients optimiser random convolution graph half
-    portable threads cpp file_reading file_writing file_samples)
+    portable threads cpp docs file_reading file_writing file_samples)
 set(cpu_suites file_fuzz file_locale)
 set(cuda_suites cuda_streams cuda_graphs cuda_memory cuda_tiles cuda_large)
 
@@ -31,6 +32,7 @@ target_link_libraries(test-support PUBLIC
 add_executable(cumat-tests main.c file_support.c fuzz/property.c guarded.c index_oracle.c product_oracle.c
     sparse_oracle.c sum_oracle.c sweep.c)
 target_link_libraries(cumat-tests PRIVATE test-support cumat::cumat)
+set_source_files_properties(test_docs.c PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/listings")
 foreach(suite IN LISTS suites cpu_suites)
     target_sources(cumat-tests PRIVATE test_${suite}.$<IF:$<STREQUAL:${suite},cpp>,cpp,c>)
     add_check(cpu.${suite} cumat-tests cpu ${suite})
@@ -81,7 +83,7 @@ endforeach()
 add_check(library tests/library.sh $<TARGET_FILE:cumat>)
 if(CUMAT_PROGRAMS)
     foreach(device cpu cuda)
-        foreach(program bench command dct ranks trainers)
+        foreach(program bench command dct manual ranks trainers)
             add_check(${device}.${program} tests/${program}.sh "${PROJECT_BINARY_DIR}" ${device})
         endforeach()
     endforeach()

@@ -38,6 +38,7 @@ static const suite_entry suites[] = {
     {"portable", portable_cases, NULL},
     {"threads", threads_cases, NULL},
     {"cpp", cpp_cases, NULL},
+    {"docs", docs_cases, NULL},
     {"file_reading", file_reading_cases, NULL},
     {"file_writing", file_writing_cases, NULL},
     {"file_fuzz", file_fuzz_cases, NULL},

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# package.sh BUILD: a C and a C++ program outside the checkout use the installed tree, the tarball, the .deb, and the
-# checkout's last commit through FetchContent.
+# package.sh BUILD: outside the checkout, the manual's first C and C++ programs use the installed tree, the tarball, the
+# .deb, and the checkout's last commit through FetchContent.
 set -euo pipefail
 build=$(realpath "$1")
 root=$(realpath "$(dirname "$0")/..")
@@ -8,6 +8,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$root/tests/consumer" "$work"
 cd "$work"
+cp "$build/listings/guide/guide.c" consumer/consumer.c
+cp "$build/listings/readme/a_first_program.cpp" consumer/consumer.cpp
 
 # run_consumers FOLDER
 run_consumers() {
@@ -30,7 +32,7 @@ through_pkg_config() {
     file=$(find "$1" -name cumat.pc)
     read -ra flags <<<"$(pkg-config --cflags --libs "$file") -Wl,-rpath,$(pkg-config --variable=libdir "$file")"
     cc consumer/consumer.c "${flags[@]}" -o consumer-c
-    c++ -x c++ consumer/consumer.c "${flags[@]}" -o consumer-cpp
+    c++ -std=c++17 consumer/consumer.cpp "${flags[@]}" -o consumer-cpp
     run_consumers .
 }
 

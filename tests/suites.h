@@ -31,6 +31,7 @@ void half_cases(Suite *suite);
 void portable_cases(Suite *suite);
 void threads_cases(Suite *suite);
 void cpp_cases(Suite *suite);
+void docs_cases(Suite *suite);
 void file_reading_cases(Suite *suite);
 void file_writing_cases(Suite *suite);
 void file_fuzz_cases(Suite *suite);

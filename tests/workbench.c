@@ -210,7 +210,8 @@ void close_workbench(workbench *w)
     cumat_matrix_destroy(w->wide);
     cumat_matrix_destroy(w->source);
     cumat_context_destroy(w->cpu);
-    MUST(cumat_synchronize(w->context));
+    if (w->is_read_only) /* The tensors hold the context, which calls their deleters only inside a later call. */
+        MUST(cumat_synchronize(w->context));
 }
 
 static void mix(uint64_t *hash, uint64_t value)

@@ -21,7 +21,7 @@ cumat_status cumat_tanh_backward(const cumat_matrix *output, const cumat_matrix 
 cumat_status cumat_relu(const cumat_matrix *a, cumat_matrix *c);
 cumat_status cumat_relu_backward(const cumat_matrix *output, const cumat_matrix *gradient, cumat_matrix *c);
 
-/* Row by row. -inf masks an element. A row with NaN or +inf, or with nothing but -inf, gives NaN. */
+/* The next four go row by row. -inf masks an element. A row with NaN or +inf, or with nothing but -inf, gives NaN. */
 
 cumat_status cumat_softmax(const cumat_matrix *a, cumat_matrix *c);
 cumat_status cumat_softmax_backward(const cumat_matrix *output, const cumat_matrix *gradient, cumat_matrix *c);

@@ -55,6 +55,7 @@ void cumat_context_destroy(cumat_context *context);
 cumat_status cumat_context_set_math(cumat_context *context, cumat_math math);
 cumat_math cumat_context_math(const cumat_context *context);
 
+/** A context starts with CUMAT_ROUTE_AUTO. */
 cumat_status cumat_context_set_route(cumat_context *context, cumat_route route);
 cumat_route cumat_context_route(const cumat_context *context);
 
@@ -74,15 +75,15 @@ cumat_status cumat_context_set_stream(cumat_context *context, void *stream);
 void *cumat_context_stream(const cumat_context *context);
 
 /** Waits for all queued work, and reports a fault in it. If calls have met bad indices since the last report, it
- * returns CUMAT_BAD_INDEX, once, with the position and the value of the earliest call's first. */
+ *  returns CUMAT_BAD_INDEX, once, with the position and the value of the earliest call's first. */
 cumat_status cumat_synchronize(cumat_context *context);
 
 /** Reports a bad index in the same way, but without waiting: only one that the device has already met. During a graph
  *  capture it reports nothing. */
 cumat_status cumat_context_poll(cumat_context *context);
 
+/** Neither waits. */
 cumat_status cumat_context_describe(const cumat_context *context, cumat_device_info *out);
-
 cumat_status cumat_context_memory(cumat_context *context, cumat_memory_usage *out);
 
 /** Lowers the recorded peak to what is in use now. */

@@ -20,7 +20,8 @@ struct DLManagedTensor;
  *
  *  The last two dimensions are the rows and the columns, and any before them are the batch, which needs even steps. A
  *  vector becomes one column. Elements of a row must be adjacent, unless those of a column are and `op` is not NULL:
- * the handle is then the transpose, and `*op` says which it is. No call writes to a tensor that is marked read-only. */
+ *  the handle is then the transpose, and `*op` says which it is. No call writes to a tensor that is marked
+ *  read-only. */
 cumat_status cumat_matrix_from_dlpack(cumat_matrix **out, cumat_context *context,
                                       struct DLManagedTensorVersioned *tensor, cumat_op *op);
 

@@ -45,7 +45,7 @@ cumat_status cumat_pow(const cumat_matrix *a, double exponent, cumat_matrix *c);
 /** Either bound may be infinite. NaN stays NaN. */
 cumat_status cumat_clamp(const cumat_matrix *a, double low, double high, cumat_matrix *c);
 
-/* With vectors, each of which may be a row or a column. */
+/* The rest take vectors, each of which may be a row or a column. */
 
 /** Adds a bias to each row: c[i][j] = alpha * v[j] + beta * c[i][j] */
 cumat_status cumat_add_to_rows(double alpha, const cumat_matrix *v, double beta, cumat_matrix *c);

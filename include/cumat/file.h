@@ -67,6 +67,7 @@ typedef struct {
 
 /* A file that holds one matrix. */
 
+/** The caller clears the entry. */
 cumat_status cumat_load(cumat_entry *out, cumat_context *context, const char *path, const cumat_read_options *options);
 
 /** Like a writer, this replaces the file only when it is complete. */

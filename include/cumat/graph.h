@@ -18,6 +18,7 @@ extern "C" {
 /** It keeps its context alive, and the memory that its calls use, unless that is wrapped without a release function. */
 typedef struct cumat_graph cumat_graph;
 
+/** Starts recording the context's calls. */
 cumat_status cumat_graph_begin(cumat_graph **out, cumat_context *context);
 
 /** Recording ends even if this fails, as it may if memory ran out meanwhile. The graph can then only be destroyed. */

@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-/** c = alpha * sum over i of a[i] + beta * c, in f32 or f64. */
+/** c = alpha * sum over i of a[i] + beta * c, for any floating type. */
 cumat_status cumat_batch_sum(double alpha, const cumat_matrix *a, double beta, cumat_matrix *c);
 
 /** c = alpha * sum over i of op(a[i]) * op(b[i]) + beta * c. `a` and `b` have the same count, or one of them has count

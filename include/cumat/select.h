@@ -27,10 +27,11 @@ cumat_status cumat_select_rows(const cumat_matrix *a, const cumat_matrix *index,
 /** Column j of c = column index[j] of a. */
 cumat_status cumat_select_cols(const cumat_matrix *a, const cumat_matrix *index, cumat_matrix *c);
 
-/** For i = 0, 1, ...: row index[i] of c = alpha * row i of a + keep * itself, in f32 or f64.
+/** For i = 0, 1, ...: row index[i] of c = alpha * row i of a + keep * itself, for any floating type.
  *
- *  With `alpha` and `keep` rounded to that type, each step is `t = alpha * a; c = fma(keep, c, t)`, or `c = t` if
- *  `keep` is 0. An `alpha` of 0 is no special case. In order, one call equals the same rows split over several. */
+ *  Each step is `t = alpha * a; c = fma(keep, c, t)`, or `c = t` if `keep` is 0, with `alpha` and `keep` rounded to
+ *  that type, or to f32 for 16-bit terms. An `alpha` of 0 is no special case. In order, one call equals the same rows
+ *  split over several, unless `c` has 16 bits. */
 cumat_status cumat_update_select_rows(double alpha, const cumat_matrix *a, const cumat_matrix *index, double keep,
                                       cumat_matrix *c, cumat_update_mode mode);
 
@@ -46,8 +47,8 @@ typedef struct cumat_index_plan cumat_index_plan;
 cumat_status cumat_index_plan_create(cumat_index_plan **out, cumat_context *context, int64_t capacity, int64_t rows);
 
 /** Replaces the plan's indices, in place, with the n of `index`, whose count is 1. The plan does not read `index`
- * again. Bad indices are recorded by this call, and not by those that use the plan. A capture, and any fill
- *  after one, must keep the n of the last uncaptured fill. */
+ *  again. Bad indices are recorded by this call, and not by those that use the plan. A capture, and any fill after one,
+ *  must keep the n of the last uncaptured fill. */
 cumat_status cumat_index_plan_fill(cumat_index_plan *plan, const cumat_matrix *index);
 
 /** Safe from any thread, and while the plan's work is queued. NULL does nothing. */

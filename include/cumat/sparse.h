@@ -46,13 +46,13 @@ cumat_status cumat_sparse_from_triplets(cumat_sparse **out, cumat_context *conte
                                         cumat_type index_type, const void *row, const void *col, const void *value);
 
 /** `col` and `value` are packed, rows x slots. A column of -1 is padding, anywhere in a row. CUMAT_ROW_SPARSE keeps
- * that number of slots. */
+ *  that number of slots. */
 cumat_status cumat_sparse_from_ell(cumat_sparse **out, cumat_context *context, cumat_type type,
                                    cumat_sparse_format format, int64_t rows, int64_t cols, int64_t slots,
                                    cumat_type index_type, const void *col, const void *value);
 
 /** `per_row` distinct columns in each row, all sets equally likely, with values uniform in (-1, 1). A seed gives the
- * same matrix on every device. */
+ *  same matrix on every device. */
 cumat_status cumat_sparse_random(cumat_sparse **out, cumat_context *context, cumat_type type,
                                  cumat_sparse_format format, int64_t rows, int64_t cols, int64_t per_row,
                                  uint64_t seed);
@@ -129,8 +129,8 @@ cumat_status cumat_sparse_add_to(double alpha, const cumat_sparse *s, cumat_op o
 cumat_status cumat_sparse_to_csr(const cumat_sparse *s, int64_t entries, cumat_type index_type, void *row_start,
                                  void *col, void *value);
 
-/** A row's entries, and their number. The arrays have room for `capacity`, and the matrix's `slots` is always enough.
- */
+/** A row's entries, and their number. The arrays have room for `capacity`, and the matrix's `slots` is always
+ *  enough. */
 cumat_status cumat_sparse_get_row(const cumat_sparse *s, int64_t row, int64_t capacity, int64_t *entries, int64_t *col,
                                   double *value);
 
@@ -139,6 +139,7 @@ cumat_status cumat_sparse_get(const cumat_sparse *s, int64_t row, int64_t col, d
 
 /* The next three add in f64. */
 
+/** The sum of the stored entries. */
 cumat_status cumat_sparse_sum(const cumat_sparse *s, double *out);
 
 /** The Frobenius norm. */

@@ -21,11 +21,11 @@ cumat_status cumat_dense_sparse_mul(double alpha, const cumat_matrix *a, cumat_o
                                     cumat_op op_s, double beta, cumat_matrix *c);
 
 /** s' * b and a * s walk `s` by columns. The first of them builds a transposed structure and keeps it: about 8 bytes
- * for each slot and 4 for each column. This call builds it ahead, so that a graph does not at every replay. */
+ *  for each slot and 4 for each column. This call builds it ahead, so that a graph does not at every replay. */
 cumat_status cumat_sparse_prepare_transpose(cumat_sparse *s);
 
 /** c = alpha * (op(a) * op(b) at the entries of `pattern`) + beta * c: the gradient of sparse weights. `c` has the
- * shape of the pattern's values view and may be that view, which is not read otherwise. Padding gets beta * c. */
+ *  shape of the pattern's values view and may be that view, which is not read otherwise. Padding gets beta * c. */
 cumat_status cumat_sampled_mul(double alpha, const cumat_matrix *a, cumat_op op_a, const cumat_matrix *b, cumat_op op_b,
                                const cumat_sparse *pattern, double beta, cumat_matrix *c);
 

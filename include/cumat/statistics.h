@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/* `c` is a row or a column. */
+/* In the next four, `c` is a row or a column. */
 
 /** c[i] = alpha * the sum of row i + beta * c[i] */
 cumat_status cumat_row_sums(double alpha, const cumat_matrix *a, double beta, cumat_matrix *c);
@@ -25,8 +25,9 @@ cumat_status cumat_row_dots(double alpha, const cumat_matrix *a, const cumat_mat
 /** The column of each row's first maximum, or first NaN. `c` is i32 or i64, with the count of `a`. */
 cumat_status cumat_row_argmax(const cumat_matrix *a, cumat_matrix *c);
 
-/* `c` is 1x1. */
+/* In the rest, `c` is 1x1. */
 
+/** The sum of the elements. */
 cumat_status cumat_sum(const cumat_matrix *a, cumat_matrix *c);
 
 /** The sum of a[i][j] * b[i][j]. `b` may be one item that serves them all. */

@@ -10,7 +10,7 @@ else()
     find_package(cumat 0.1 REQUIRED)
 endif()
 
-configure_file(consumer.c consumer.cpp COPYONLY)
+set(CMAKE_CXX_STANDARD 17)
 foreach(language c cpp)
     add_executable(consumer-${language} consumer.${language})
     target_link_libraries(consumer-${language} PRIVATE cumat::cumat)

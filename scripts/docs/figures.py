@@ -1,0 +1,270 @@
+"""The tables and sentences that quote the benchmark. Each is named by a marker in README.md or performance.md."""
+
+import re
+from collections.abc import Callable, Iterable
+from statistics import geometric_mean
+from textwrap import fill
+from typing import NamedTuple
+
+from results import Results, Times
+
+Passage = Callable[[Results], str]
+PASSAGES: dict[str, Passage] = {}
+
+
+def passage(write: Passage) -> Passage:
+    PASSAGES[write.__name__] = write
+    return write
+
+
+def us(time: float | None) -> str:
+    return "" if time is None else f"{time:.1f}" if time < 99.95 else f"{time:,.0f}"
+
+
+def cells(times: Times, *contenders: str) -> list[str]:
+    return [us(times.get(who)) for who in contenders]
+
+
+def speed_up(times: Times) -> str:
+    return f"{times.speed_up():.2f}"
+
+
+def share_of_floor(times: Times) -> str:
+    return f"{times['floor'] / times['cumat']:.0%}"
+
+
+def untyped(shape: str) -> str:
+    return shape.split(" ", 1)[1]
+
+
+def table(header: str, rows: Iterable[list[str]]) -> str:
+    lines = [f"| {header} |", "|---|" + "--:|" * header.count("|")]
+    return "\n".join(lines + [f"| {' | '.join(row)} |" for row in rows])
+
+
+def paragraph(text: str) -> str:
+    return fill(text, 120, break_on_hyphens=False)
+
+
+class Headline(NamedTuple):
+    work: str
+    time: float
+    peer: str
+    peers_time: float
+
+    @property
+    def speed_up(self) -> float:
+        return self.peers_time / self.time
+
+
+def headlines(r: Results) -> list[Headline]:
+    chosen = [
+        ("1,048,576 products of 4x4x4", "cuBLAS", "batched", "4x4x4 batch 1048576"),
+        ("65,536 products of 16x16x16", "cuBLAS", "batched", "16x16x16 batch 65536"),
+        ("4,096 products of 64x64x64", "cuBLAS", "batched", "64x64x64 batch 4096"),
+        ("Sum of 64 products of 64x147x12544", "cuBLAS", "reduce", "64x147x12544 batch 64"),
+        ("Ordered update, 1,048,576 Zipf rows of 128", "atomics", "select", "n 1048576 width 128 rows 1000000 zipf"),
+        ("Ordered update, 8,192 Zipf rows of 512", "atomics", "select", "n 8192 width 512 rows 50000 zipf"),
+        (
+            "Sparse 8192x8192, 64 in a row, times 1,024 columns",
+            "cuSPARSE",
+            "spmm",
+            "S*D 8192x8192 per-row 64 n 1024 uniform",
+        ),
+    ]
+    found = ((work, peer, r.at(op, f"f32 {shape}")) for work, peer, op, shape in chosen)
+    return [Headline(work, times["cumat"], peer, times.peer) for work, peer, times in found]
+
+
+@passage
+def headline(r: Results) -> str:
+    rows = ([h.work, us(h.time), f"{us(h.peers_time)}, {h.peer}", f"{h.speed_up:.1f}x"] for h in headlines(r))
+    return table("Work | libcumat | Best peer | Speed-up", rows)
+
+
+@passage
+def ceilings(r: Results) -> str:
+    (copy,), (f32,), (f64,), (tf32,) = (rate.values() for rate in r.of("ceiling").values())
+    return paragraph(
+        f"The *floor* is the larger of the bytes moved once over the copy rate ({copy:,.0f} GB/s), and the operations "
+        f"over cuBLAS's rate at 8192 cubed ({f32:.1f} TFLOP/s in f32, {f64:.1f} in f64, {tf32:.0f} in TF32). It leaves "
+        "out the few microseconds of any launch, and a kernel that mostly reads can pass it."
+    )
+
+
+@passage
+def losses(r: Results) -> str:
+    def row(work: str, op: str) -> list[str]:
+        shapes = r.of(op)
+        lost = {s: t for s, t in shapes.items() if t["cumat"] > max(1.05 * t.peer, t.peer + 1)}
+        worst = min(lost, key=lambda shape: lost[shape].speed_up(), default=None)
+        mean = geometric_mean(t.speed_up() for t in shapes.values())
+        about_worst = [f"`{worst}`", speed_up(lost[worst])] if worst else ["", ""]
+        return [work, f"{mean:.2f}", f"{len(lost)} of {len(shapes)}", *about_worst]
+
+    rows = [
+        row("Batched GEMM", "batched"),
+        row("Its sweep", "sweep"),
+        row("Sums of products", "reduce"),
+        row("Batch sums", "sum"),
+        row("Ordered updates, against atomics", "select"),
+        row("Sparse products", "spmm"),
+        row("The same with a fresh matrix", "fresh"),
+    ]
+    return table("work | geometric mean of the speed-ups | shapes lost | the worst | its speed-up", rows)
+
+
+@passage
+def batched(r: Results) -> str:
+    rows = (
+        [shape, *cells(t, "cumat", "cumat-list", "looped", "strided", "pointers", "floor"), speed_up(t)]
+        for shape, t in r.of("batched", "f32", "f64").items()
+    )
+    return table("m x n x k | cumat | list | looped | strided | pointers | floor | speed-up", rows)
+
+
+@passage
+def sweep(r: Results) -> str:
+    shapes = r.of("sweep")
+    small = {s: t["cumat"] / t["floor"] for s, t in shapes.items() if max(map(int, s.split()[1].split("x"))) <= 32}
+    furthest = max(small, key=small.__getitem__)
+    return paragraph(
+        "The sweep covers every square size from 2 to 64 and 16 oblong ones, with all four transposes and both types: "
+        f"{len(shapes)} long batches. Sizes up to 32 take at most {small[furthest]:.2f} times the floor ({furthest}). "
+        "Furthest from it are f32 sizes that are not multiples of 4, whose rows are copied 4 or 8 bytes at a time."
+    )
+
+
+@passage
+def overhead(r: Results) -> str:
+    added = max(t["cumat-vendor"] - t["gemm"] for t in r.of("overhead").values())
+    least = r.at("overhead", "f32 8x8x8 batch 1")
+    return paragraph(
+        f"A small `cumat_gemm` that goes to cuBLAS adds at most {added:.2f} us of host time to cuBLAS's own. On the "
+        f"hand-written kernel, 8x8x8 takes {us(least['cumat'])} us of host time against cuBLAS's {us(least['gemm'])}."
+    )
+
+
+@passage
+def reduce(r: Results) -> str:
+    def row(shape: str) -> list[str]:
+        f32, tf32, f64 = (r.at("reduce", f"{kind} {shape}") for kind in ("f32", "tf32", "f64"))
+        return [
+            shape,
+            *cells(f32, "cumat", "cumat-list", "looped", "strided+gemv"),
+            *(speed_up(f32), us(tf32["cumat"]), speed_up(tf32), us(f64["cumat"]), speed_up(f64)),
+            *cells(r.at("scratch-MB", f"f32 {shape}"), "cumat", "strided+gemv"),
+        ]
+
+    header = "m x n x k | f32 | list | looped | GEMV | speed-up | TF32 | speed-up | f64 | speed-up | MB | GEMV MB"
+    return table(header, (row(untyped(shape)) for shape in r.of("reduce", "f32")))
+
+
+@passage
+def batch_sums(r: Results) -> str:
+    rows = ([untyped(s), *cells(t, "cumat", "gemv", "floor"), speed_up(t)] for s, t in r.of("sum", "f32").items())
+    return table("elements in an item | cumat | GEMV | floor | speed-up", rows)
+
+
+@passage
+def updates(r: Results) -> str:
+    rows = (
+        [
+            untyped(s),
+            *cells(t, "cumat", "cumat-planned", "cumat-atomic"),
+            us(t.peer),
+            *cells(t, "line-by-line", "floor"),
+        ]
+        for s, t in r.of("select", "f32").items()
+    )
+    return table("indices, width, table | ordered | planned | `CUMAT_ATOMIC` | atomics | by line | floor", rows)
+
+
+@passage
+def selection(r: Results) -> str:
+    wide, narrow, unaligned = (
+        share_of_floor(r.at("gather", f"f32 n {shape} uniform"))
+        for shape in ("65536 width 768 rows 50257", "1048576 width 128 rows 1000000", "16384 width 301 rows 20000")
+    )
+    return paragraph(
+        f"Against a plain copy of as many bytes, `cumat_select_rows` on uniform indices in f32 reaches {wide} at width "
+        f"768 and {narrow} at width 128. A short call on rows that are not 16-byte aligned, 16,384 of width 301, "
+        f"reaches {unaligned}."
+    )
+
+
+@passage
+def pytorch(r: Results) -> str:
+    def row(shape: str, t: Times) -> list[str]:
+        added = cells(t, "cumat", "torch deterministic")
+        ratio = f"{t['torch deterministic'] / t['cumat']:.1f}"
+        return [untyped(shape), *added, ratio, us(t["torch"]), *cells(r.at("embedding", shape), "cumat", "torch")]
+
+    header = "indices, width, table | `index_add_` | deterministic | speed-up | atomic | `Embedding` | PyTorch's"
+    return table(header, (row(shape, t) for shape, t in r.of("index_add_").items()))
+
+
+def sparse_table(r: Results, op: str) -> str:
+    def row(shape: str) -> list[str]:
+        forms = (r.at(op, shape.replace("S*D", form)) for form in ("S*D", "St*D", "D*S", "D*St"))
+        name = re.sub(r"f32 S\*D (\S+) per-row (\d+) n (\d+) ", r"\1, \2, \3, ", shape)
+        return [name, *(f"{us(t['cumat'])} / {us(t.peer)}" for t in forms)]
+
+    header = "rows x cols, entries in a row, dense width, columns | `s * b` | `s' * b` | `a * s` | `a * s'`"
+    return table(header, map(row, r.of(op, "f32 S*D")))
+
+
+@passage
+def sparse(r: Results) -> str:
+    return sparse_table(r, "spmm")
+
+
+@passage
+def fresh(r: Results) -> str:
+    return sparse_table(r, "fresh")
+
+
+@passage
+def as_csr(r: Results) -> str:
+    ratios = [t["cumat-csr"] / t["cumat"] for t in r.of("spmm", "f32").values() if t["cumat"] > 20]
+    return f"As CSR, the products above 20 us take {min(ratios):.2f} to {max(ratios):.2f} times as long."
+
+
+@passage
+def softmax(r: Results) -> str:
+    rows = ([shape, *cells(t, "cumat", "floor")] for shape, t in r.of("softmax", "f32", "f64").items())
+    return table("rows x cols | cumat | floor", rows)
+
+
+@passage
+def streaming(r: Results) -> str:
+    columns = [f"{kind} 16384x{cols} " for kind in ("f32", "f64") for cols in (4096, 4099)]
+    calls = (shape.removeprefix(columns[0]) for shape in r.of("stream", columns[0]))
+    rows = ([call, *(share_of_floor(r.at("stream", column + call)) for column in columns)] for call in calls)
+    return table("call | f32, 4,096 | f32, 4,099 | f64, 4,096 | f64, 4,099", rows)
+
+
+@passage
+def half(r: Results) -> str:
+    return table("m x n x k | cumat | cuBLAS", ([s, *cells(t, "cumat", "strided")] for s, t in r.of("half").items()))
+
+
+@passage
+def portable(r: Results) -> str:
+    batches, sums = (
+        geometric_mean(t.speed_up("cumat-portable") for t in r.of(op, "f32").values()) for op in ("batched", "reduce")
+    )
+    return paragraph(
+        f"Against the best of cuBLAS in f32, the geometric mean of its speed-up is {batches:.2f} on the batched shapes "
+        f"above and {sums:.2f} on the sums of products. Single large products are slower than cuBLAS's, and more so in "
+        "f64, where it has tensor cores:"
+    )
+
+
+@passage
+def portable_large(r: Results) -> str:
+    rows = (
+        [s.removesuffix(" batch 1"), us(t["cumat-portable"]), us(t.peer), f"{t.speed_up('cumat-portable'):.0%}"]
+        for s, t in r.of("large", "f32", "f64").items()
+    )
+    return table("m x n x k | portable | cuBLAS | share of its speed", rows)

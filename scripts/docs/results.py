@@ -1,0 +1,36 @@
+"""The benchmark's results files: a line about the card, then an operation, a shape, a contender and a figure in each."""
+
+from collections import defaultdict
+from pathlib import Path
+
+
+class Times(dict[str, float]):
+    """Each contender's figure on one shape."""
+
+    @property
+    def peer(self) -> float:
+        return min(time for who, time in self.items() if who != "floor" and not who.startswith("cumat"))
+
+    def speed_up(self, ours: str = "cumat") -> float:
+        return self.peer / self[ours]
+
+
+class Results:
+    def __init__(self, *paths: Path) -> None:
+        self._times: dict[tuple[str, str], Times] = defaultdict(Times)
+        for path in paths:
+            for line in path.read_text().splitlines()[1:]:
+                op, shape, who, figure = line.split("\t")
+                self._times[op, shape][who] = float(figure)
+
+    def at(self, op: str, shape: str) -> Times:
+        return self.of(op)[shape]
+
+    def of(self, op: str, *prefixes: str) -> dict[str, Times]:
+        """The operation's shapes that start with a prefix, prefix by prefix and otherwise in the file's order."""
+        return {
+            shape: times
+            for prefix in prefixes or ("",)
+            for (its_op, shape), times in self._times.items()
+            if its_op == op and shape.startswith(prefix)
+        }
