@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <unistd.h>
 
 namespace nb = nanobind;
 
@@ -77,6 +78,15 @@ public:
         return list;
     }
 
+    cumat_matrix *as_row(const char *name, capsule vector)
+    {
+        cumat_matrix *matrix = by_rows(name, vector);
+        const cumat_layout l = cumat_matrix_layout(matrix);
+        if (l.count != 1 || (l.rows > 1 && (l.cols != 1 || l.row_stride != 1)))
+            throw cumat::error(CUMAT_INVALID_ARGUMENT, name + std::string(" is not a contiguous vector"));
+        return handles_.emplace_back(cumat::matrix_reshape(matrix, 1, 1, l.rows * l.cols));
+    }
+
     // A list has one op. A row or a column without gaps lies both ways, and so goes along with the others.
     std::pair<std::vector<cumat_matrix *>, cumat_op> either_way(const char *name, capsules arrays)
     {
@@ -136,11 +146,36 @@ private:
     const char *batch_name_ = nullptr;
 };
 
+// At exit, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding it, which would abort the
+// process. This parks the thread instead, as later versions do.
+struct retake_gil {
+    void operator()(PyThreadState *state) const noexcept
+    {
+        try {
+            PyEval_RestoreThread(state);
+        } catch (...) {
+            for (;;)
+                pause();
+        }
+    }
+};
+
 template <class Call, class... Arguments>
 auto without_gil(const Call &call, Arguments... arguments)
 {
-    const nb::gil_scoped_release others_run;
+    const std::unique_ptr<PyThreadState, retake_gil> others_run(PyEval_SaveThread());
     return call(arguments...);
+}
+
+// The library's messages use the C call's names, and `legend` says what those stand for.
+template <class Call, class... Arguments>
+void run(const char *legend, const Call &call, Arguments... arguments)
+{
+    try {
+        without_gil(call, arguments...);
+    } catch (const cumat::error &e) {
+        throw cumat::error(e.status(), std::string(e.what()) + " (here " + legend + ")");
+    }
 }
 
 // An output that lies by columns gets the product of the transposes.
@@ -152,9 +187,10 @@ void product(cumat::context &context, capsule a, capsule b, capsule out, double 
     const Operand y = operands.either_way("b", b);
     const Operand c = operands.either_way("out", out);
     if (c.op == CUMAT_TRANS)
-        without_gil(call, alpha, y.matrix, flipped(y.op), x.matrix, flipped(x.op), beta, c.matrix);
+        run("a is your b.T, b your a.T and c out.T", call, alpha, y.matrix, flipped(y.op), x.matrix, flipped(x.op),
+            beta, c.matrix);
     else
-        without_gil(call, alpha, x.matrix, x.op, y.matrix, y.op, beta, c.matrix);
+        run("c is out", call, alpha, x.matrix, x.op, y.matrix, y.op, beta, c.matrix);
 }
 
 // The lists have one length.
@@ -164,7 +200,7 @@ void gemm_list(cumat::context &context, capsules a, capsules b, capsules out, do
     const auto [x, op_x] = operands.either_way("a", a);
     const auto [y, op_y] = operands.either_way("b", b);
     const std::vector<cumat_matrix *> c = operands.by_rows("out", out);
-    without_gil(cumat::gemm_batched, length_of(a), alpha, x.data(), op_x, y.data(), op_y, beta, c.data());
+    run("c is out", cumat::gemm_batched, length_of(a), alpha, x.data(), op_x, y.data(), op_y, beta, c.data());
 }
 
 void gemm_reduce_list(cumat::context &context, capsules a, capsules b, capsule out, double alpha, double beta)
@@ -172,36 +208,38 @@ void gemm_reduce_list(cumat::context &context, capsules a, capsules b, capsule o
     Operands operands(context);
     const auto [x, op_x] = operands.either_way("a", a);
     const auto [y, op_y] = operands.either_way("b", b);
-    without_gil(cumat::gemm_batch_reduce_list, length_of(a), alpha, x.data(), op_x, y.data(), op_y, beta,
-                operands.by_rows("out", out));
+    run("c is out", cumat::gemm_batch_reduce_list, length_of(a), alpha, x.data(), op_x, y.data(), op_y, beta,
+        operands.by_rows("out", out));
 }
 
 void batch_sum(cumat::context &context, capsule a, capsule out, double alpha, double beta)
 {
     Operands operands(context);
-    without_gil(cumat::batch_sum, alpha, operands.by_rows("a", a), beta, operands.by_rows("out", out));
+    run("c is out", cumat::batch_sum, alpha, operands.by_rows("a", a), beta, operands.by_rows("out", out));
 }
 
 template <const auto &call>
 void select_lines(cumat::context &context, capsule table, capsule index, capsule out)
 {
     Operands operands(context);
-    without_gil(call, operands.by_rows("table", table), operands.by_rows("index", index), operands.by_rows("out", out));
+    run("a is table and c is out", call, operands.by_rows("table", table), operands.by_rows("index", index),
+        operands.by_rows("out", out));
 }
 
 void update_rows(cumat::context &context, capsule rows, capsule index, capsule table, double alpha, double keep,
                  bool atomic)
 {
     Operands operands(context);
-    without_gil(cumat::update_select_rows, alpha, operands.by_rows("rows", rows), operands.by_rows("index", index),
-                keep, operands.by_rows("table", table), atomic ? CUMAT_ATOMIC : CUMAT_ORDERED);
+    run("a is rows and c is table", cumat::update_select_rows, alpha, operands.by_rows("rows", rows),
+        operands.by_rows("index", index), keep, operands.by_rows("table", table),
+        atomic ? CUMAT_ATOMIC : CUMAT_ORDERED);
 }
 
 void update_cols(cumat::context &context, capsule cols, capsule index, capsule table, double alpha, double keep)
 {
     Operands operands(context);
-    without_gil(cumat::update_select_cols, alpha, operands.by_rows("cols", cols), operands.by_rows("index", index),
-                keep, operands.by_rows("table", table));
+    run("a is cols and c is table", cumat::update_select_cols, alpha, operands.by_rows("cols", cols),
+        operands.by_rows("index", index), keep, operands.by_rows("table", table));
 }
 
 // out = op(s) * dense, or dense * op(s). For an output that lies by columns, each is the other.
@@ -215,9 +253,11 @@ void sparse_product(cumat::context &context, capsule dense, capsule out, cumat::
     const cumat_op op_s = is_transposed != turns ? CUMAT_TRANS : CUMAT_NO_TRANS;
     const cumat_op op_d = turns ? flipped(d.op) : d.op;
     if (is_on_left != turns)
-        without_gil(cumat::sparse_dense_mul, alpha, s.get(), op_s, d.matrix, op_d, beta, c.matrix);
+        run(turns ? "s is your s.T, b your a.T and c out.T" : "c is out", cumat::sparse_dense_mul, alpha, s.get(), op_s,
+            d.matrix, op_d, beta, c.matrix);
     else
-        without_gil(cumat::dense_sparse_mul, alpha, d.matrix, op_d, s.get(), op_s, beta, c.matrix);
+        run(turns ? "a is your b.T, s your s.T and c out.T" : "c is out", cumat::dense_sparse_mul, alpha, d.matrix,
+            op_d, s.get(), op_s, beta, c.matrix);
 }
 
 void sampled_product(cumat::context &context, capsule a, capsule b, capsule out, cumat::sparse &pattern, double alpha,
@@ -226,9 +266,8 @@ void sampled_product(cumat::context &context, capsule a, capsule b, capsule out,
     Operands operands(context);
     const Operand x = operands.either_way("a", a);
     const Operand y = operands.either_way("b", b);
-    cumat_matrix *column = operands.by_rows("out", out);
-    const cumat::matrix row = cumat::matrix_reshape(column, 1, 1, cumat_matrix_layout(column).rows);
-    without_gil(cumat::sampled_mul, alpha, x.matrix, x.op, y.matrix, y.op, pattern.get(), beta, row.get());
+    run("c is out", cumat::sampled_mul, alpha, x.matrix, x.op, y.matrix, y.op, pattern.get(), beta,
+        operands.as_row("out", out));
 }
 
 template <class... Traits>
@@ -277,6 +316,7 @@ void translate(const std::exception_ptr &thrown, void *)
 
 NB_MODULE(_core, m)
 {
+    nb::set_leak_warnings(false); // A parked thread never lets go of its objects.
     nb::register_exception_translator(translate);
     m.def("version", cumat_version);
     m.def("gpu_count", cumat_gpu_count);

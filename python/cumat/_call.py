@@ -7,6 +7,8 @@ from . import _core
 from ._devices import CPU, device_at
 from ._errors import ArgumentError, DtypeError
 
+DL_CPU, DL_CUDA, DL_CUDA_PINNED = 1, 2, 3
+
 
 class Array(Protocol):
     """A NumPy, PyTorch or CuPy array."""
@@ -16,6 +18,28 @@ class Array(Protocol):
 
 def _is_instance(array: object, module: str, name: str) -> bool:
     return isinstance(array, getattr(sys.modules.get(module), name, ()))
+
+
+def _check_on_host(name: str, array: Any) -> None:
+    """No other framework's current stream is known."""
+    if not hasattr(array, "__dlpack__"):
+        raise DtypeError(f"{name} is a {type(array).__name__}, not an array")
+    if array.__dlpack_device__()[0] not in (DL_CPU, DL_CUDA_PINNED):
+        raise DtypeError(f"{name} is on a GPU but is not PyTorch's or CuPy's: use their from_dlpack()")
+
+
+def _export_tensor(name: str, tensor: Any) -> object:
+    torch = sys.modules["torch"]
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise ArgumentError(f"{name} requires a gradient, which this call would not record: use torch.no_grad()")
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise ArgumentError(f"{name} has a forward-mode tangent, which this call would not carry on")
+    if tensor.is_neg():
+        raise ArgumentError(f"{name} is a negated view: use resolve_neg()")
+    try:
+        return torch.utils.dlpack.to_dlpack(tensor)
+    except (BufferError, RuntimeError) as cause:
+        raise DtypeError(f"{name} is not a plain dense tensor: {cause}") from None
 
 
 class Call:
@@ -29,42 +53,39 @@ class Call:
         self._stream = None
         self._stream_handle = 0
         self._written: list[object] = []
-        if _is_instance(out, "torch", "Tensor") and out.is_cuda:
-            self._framework = "torch"
-            ordinal = out.get_device()
-            self._stream = sys.modules["torch"].cuda.current_stream(ordinal)
-            self._stream_handle = self._stream.cuda_stream
+        if _is_instance(out, "torch", "Tensor"):
+            if out.is_cuda:
+                self._framework = "torch"
+                ordinal = out.get_device()
+                self._stream = sys.modules["torch"].cuda.current_stream(ordinal)
+                self._stream_handle = self._stream.cuda_stream
         elif _is_instance(out, "cupy", "ndarray"):
             self._framework = "cupy"
             ordinal = out.device.id
             self._stream = sys.modules["cupy"].cuda.get_current_stream(ordinal)
             self._stream_handle = self._stream.ptr
+        else:
+            _check_on_host("the output", out)
         self.device = device_at(ordinal)
 
     def read(self, name: str, array: Any) -> object:
         """The array's DLPack capsule."""
         if _is_instance(array, "torch", "Tensor"):
-            torch = sys.modules["torch"]
-            if array.requires_grad and torch.is_grad_enabled():
-                raise ArgumentError(
-                    f"{name} requires a gradient, which this call would not record: use torch.no_grad()"
-                )
-            if array.is_neg():
-                raise ArgumentError(f"{name} is a negated view: use resolve_neg()")
             self._check_framework(name, "torch")
-            return torch.utils.dlpack.to_dlpack(array)
+            return _export_tensor(name, array)
         if _is_instance(array, "cupy", "ndarray"):
             self._check_framework(name, "cupy")
             return array.__dlpack__(stream=-1, max_version=(1, 0))
-        if not hasattr(array, "__dlpack__"):
-            raise DtypeError(f"{name} is a {type(array).__name__}, not an array")
+        _check_on_host(name, array)
         try:
             return array.__dlpack__(max_version=(1, 0))
-        except BufferError as cause:
+        except (BufferError, TypeError) as cause:  # The latter is from a producer older than DLPack 1.
             raise DtypeError(f"{name}: {cause}") from None
 
-    def write(self, name: str, array: Array) -> object:
+    def write(self, name: str, array: Any) -> object:
         if _is_instance(array, "torch", "Tensor"):
+            if array.is_inference() and not sys.modules["torch"].is_inference_mode_enabled():
+                raise ArgumentError(f"{name} is an inference tensor: use torch.inference_mode(), or a clone")
             self._written.append(array)
         return self.read(name, array)
 

@@ -84,7 +84,7 @@ def update_rows(
     call = Call(table)
     with call as context:
         context.update_rows(
-            call.read("rows", rows), call.read("index", index), call.write("table", table), alpha, keep, atomic
+            call.read("rows", rows), call.read("index", index), call.write("table", table), alpha, keep, bool(atomic)
         )
     return table
 

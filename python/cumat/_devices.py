@@ -16,7 +16,7 @@ class Device:
         self.ordinal = ordinal
         self.name = "cpu" if ordinal == CPU else f"cuda:{ordinal}"
         self.context = _core.Context(self.name)
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()  # A call holds it while an operand, which may be one of ours, exports itself.
         # The framework's object for the context's stream, which must exist until the context has moved to another.
         self.stream: object = None
 

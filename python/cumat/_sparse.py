@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._call import Array, Call
+from ._call import DL_CPU, DL_CUDA, Array, Call
 from ._dense import Out
 from ._devices import CPU, Device, device_named
 from ._errors import ArgumentError, DtypeError
@@ -37,7 +37,10 @@ class Sparse:
         """From arrays on the host, named as in SciPy. Each row is sorted by column, and repeats are summed."""
         values = np.ascontiguousarray(data)
         columns, starts = _integers("indices", indices), _integers("indptr", indptr)
-        rows, cols = shape
+        sizes = _integers("shape", shape)
+        if sizes.shape != (2,):
+            raise ArgumentError(f"shape is {shape}, not rows and columns")
+        rows, cols = sizes.tolist()
         if values.dtype not in (np.float32, np.float64):
             raise DtypeError(f"data holds {values.dtype}, not float32 or float64")
         if values.ndim != 1 or columns.shape != values.shape or starts.shape != (rows + 1,):
@@ -84,9 +87,8 @@ class Values:
             return self._of._handle.export_values()
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        dl_cpu, dl_cuda = 1, 2
         ordinal = self._of._device.ordinal
-        return (dl_cpu, 0) if ordinal == CPU else (dl_cuda, ordinal)
+        return (DL_CPU, 0) if ordinal == CPU else (DL_CUDA, ordinal)
 
 
 def _call_with(name: str, s: Sparse, out: Array) -> Call:

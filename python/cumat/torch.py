@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ._dense import select_cols, select_rows, update_cols, update_rows
-from ._errors import ArgumentError, DtypeError
+from ._errors import ArgumentError, BadIndexError, DtypeError
 
 __all__ = ["Embedding", "index_add_"]
 
@@ -30,12 +30,29 @@ def _as_lines(tensor: Tensor, dim: int) -> Tensor:
 def _add(table: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float) -> Tensor:
     lines = _as_lines(table, dim)
     update = update_cols if _is_last_of_several(table, dim) else update_rows
+    bad_index = None
     try:
         update(_as_lines(source, dim), index, lines, alpha=alpha)
-    finally:  # A bad index leaves the other lines updated.
-        if lines is not table and not table.is_contiguous():
-            table.copy_(lines.view(table.shape))
+    except BadIndexError as error:  # The other lines have been updated.
+        bad_index = error
+    if lines is not table and not table.is_contiguous():
+        table.copy_(lines.view(table.shape))
+    if bad_index:
+        raise bad_index
     return table
+
+
+class _Rehearsal(torch.autograd.Function):
+    """Claims to change `table`. Autograd looks at a change only once it is made, and here its refusal does no harm."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, source: Tensor) -> Tensor:
+        ctx.mark_dirty(table)
+        return table
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return gradient, None
 
 
 class _IndexAdd(torch.autograd.Function):
@@ -88,6 +105,8 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
     if not -len(shape) <= dim < len(shape):
         raise ArgumentError(f"dim is {dim} but input has {len(shape)} dimensions")
     dim %= len(shape)
+    if index.dim() == 0:
+        index = index[None]
     if index.dim() != 1 or source_shape != (*shape[:dim], index.shape[0], *shape[dim + 1 :]):
         raise ArgumentError(
             f"input, index and source have shapes {tuple(shape)}, {tuple(index.shape)} and {tuple(source_shape)}, "
@@ -95,10 +114,7 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
         )
     if not (torch.is_grad_enabled() and (input.requires_grad or source.requires_grad)):
         return _add(input, dim, index, source, alpha)
-    base = input if input._base is None else input._base
-    if base.requires_grad and base.is_leaf:  # Autograd would refuse this only after the change.
-        raise ArgumentError("input is a leaf that requires a gradient, or a view of one: use torch.no_grad()")
-    result: Tensor = _IndexAdd.apply(input, dim, index, source, alpha)
+    result: Tensor = _IndexAdd.apply(_Rehearsal.apply(input, source), dim, index, source, alpha)
     return result
 
 

@@ -1,5 +1,7 @@
 import importlib.metadata
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -94,9 +96,12 @@ def test_a_bad_index_is_raised_once_by_the_next_call_at_the_latest(arrays):
 def test_refusals_name_the_cause_and_change_nothing(arrays, integers):
     c = integers(4, 4)
     a, out = arrays.of(integers(4, 4)), arrays.of(c)
+    index = arrays.of(np.arange(4))
     batches = [arrays.of(integers(*shape, 4, 4)) for shape in ((2, 3), (3, 2))]
     for kind, text, call in [
         (ValueError, r"op\(a\) is 4x3", lambda: cumat.gemm(a[:, :3], a, out)),
+        (ValueError, r"op\(b\) is 3x4 \(here a is your b.T", lambda: cumat.gemm(a[:, :3], a, out.T)),
+        (ValueError, "a is rows and c is table", lambda: cumat.update_rows(a[:, :3], index, out, atomic=1)),
         (ValueError, "overlaps", lambda: cumat.gemm(a, out, out)),
         (ValueError, "^b: .*strides are 8 and 2", lambda: cumat.gemm(a[:, :2], a[::2, ::2], out[:, :2])),
         (ValueError, "a and b differ in their batch", lambda: cumat.gemm_reduce(*batches, out)),
@@ -150,6 +155,21 @@ def test_threads_share_a_device(arrays):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(count, range(50, 58))) == list(range(50000, 58000, 1000))
+
+
+def test_a_program_may_exit_while_a_daemon_thread_computes():
+    program = """
+import threading, numpy, cumat
+started = threading.Event()
+def compute(a, out):
+    while True:
+        cumat.gemm(a, a, out)
+        started.set()
+threading.Thread(target=compute, args=numpy.ones((2, 100, 100)), daemon=True).start()
+started.wait()
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

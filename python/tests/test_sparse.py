@@ -41,6 +41,25 @@ def test_the_values_are_a_view_that_outlives_the_matrix(arrays, integers):
     arrays.expect(values, stepped[DENSE != 0])
 
 
+def test_the_values_are_an_operand_on_the_cpu_alone(arrays):
+    s, a, b = example(arrays.device), arrays.of(np.ones((3, 2), np.float32)), arrays.of(np.ones((2, 4), np.float32))
+    if arrays.device == "cpu":
+        arrays.expect(arrays.from_dlpack(cumat.sampled_mul(a, b, s, s.values, beta=1)), [4, 1, 5, 3])
+    else:
+        with pytest.raises(TypeError, match="use their from_dlpack"):
+            cumat.sampled_mul(a, b, s, s.values)
+
+
+def test_samples_go_to_a_contiguous_vector(arrays):
+    s, ones = example(arrays.device), arrays.of(np.ones((4, 4), np.float32))
+    for shape in ((4,), (1, 4), (4, 1)):
+        out = arrays.of(np.zeros(shape, np.float32))
+        arrays.expect(cumat.sampled_mul(ones[:3], ones, s, out), np.full(shape, 4))
+    for out in (arrays.of(np.zeros(8, np.float32))[::2], arrays.of(np.zeros((2, 2), np.float32))):
+        with pytest.raises(ValueError, match="out is not a contiguous vector"):
+            cumat.sampled_mul(ones[:3], ones, s, out)
+
+
 def test_a_matrix_of_no_entries_gives_zeros(arrays):
     s = cumat.Sparse.from_csr([], [], [0, 0], (1, 2), arrays.device)
     arrays.expect(cumat.sparse_dense_mul(s, arrays.of(np.ones((2, 1))), arrays.of(np.ones((1, 1)))), [[0]])
@@ -53,6 +72,8 @@ def test_a_matrix_of_no_entries_gives_zeros(arrays):
         (ValueError, "n, n and 3", ([1.0], [0], [0, 1], (2, 4))),
         (ValueError, "n, n and 2", ([1.0], [0, 1], [0, 1], (1, 4))),
         (ValueError, "-1", ([], [], [], (-1, 4))),
+        (ValueError, "not rows and columns", ([], [], [0], (0,))),
+        (TypeError, "shape holds float64", ([1.0], [0], [0, 1], (1, 4.0))),
         (TypeError, "data holds int64", ([1], [0], [0, 1], (1, 4))),
         (TypeError, "indices holds float64", ([1.0], [0.5], [0, 1], (1, 4))),
     ],

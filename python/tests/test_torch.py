@@ -57,15 +57,65 @@ def test_autograd_is_never_silently_wrong(device):
     plain, index = torch.ones(2, 2, device=device), torch.tensor([0, 0], device=device)
     with pytest.raises(ValueError, match="a requires a gradient"):
         cumat.gemm(weight, plain, torch.empty_like(plain))
-    for leaf in (weight, weight[:]):
-        with pytest.raises(ValueError, match="leaf"):
-            index_add_(leaf, 0, index, plain)
-    assert torch.equal(weight, plain)
     loss = (weight * weight).sum()
     with torch.no_grad():
         index_add_(weight, 0, index, plain)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def made_in(mode, make):
+    with mode():
+        return make()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda ones: ones.requires_grad_(),
+        lambda ones: ones.requires_grad_()[:],
+        lambda ones: ones[:].requires_grad_(),
+        lambda ones: (ones.requires_grad_() * 1).chunk(1)[0],
+        lambda ones: made_in(torch.no_grad, (ones.requires_grad_() * 1).t),
+        lambda ones: made_in(torch.inference_mode, ones.clone),
+    ],
+)
+@pytest.mark.parametrize("records", [False, True])
+def test_a_tensor_that_pytorch_protects_is_left_alone(make, records):
+    index, source = torch.tensor([0, 0]), torch.ones(2, 2, requires_grad=records)
+    with pytest.raises(RuntimeError):
+        make(torch.ones(2, 2)).index_add_(0, index, source)
+    table = make(torch.ones(2, 2))
+    with pytest.raises((RuntimeError, cumat.ArgumentError), match="leaf|view|[Ii]nference"):
+        index_add_(table, 0, index, source)
+    assert table.tolist() == [[1, 1], [1, 1]]
+
+
+@pytest.mark.parametrize("which", [0, 1])
+@pytest.mark.parametrize("records", [False, True])
+def test_forward_mode_derivatives_are_refused(which, records):
+    operands = [torch.ones(2, 2), torch.ones(2, 2, requires_grad=records)]
+    with torch.autograd.forward_ad.dual_level():
+        operands[which] = torch.autograd.forward_ad.make_dual(operands[which], torch.ones(2, 2))
+        with pytest.raises((NotImplementedError, cumat.ArgumentError), match="forward.mode"):
+            index_add_(operands[0], 0, torch.tensor([0, 0]), operands[1])
+        assert operands[0].tolist() == [[1, 1], [1, 1]]
+
+
+def test_a_strided_input_is_written_only_if_work_was_done():
+    table = torch.zeros(3, 2).T
+    with pytest.raises(cumat.DtypeError):
+        index_add_(table, 0, torch.tensor([0]), torch.ones(1, 3).double())
+    assert table._version == 0
+    with pytest.raises(cumat.BadIndexError):
+        index_add_(table, 0, torch.tensor([5, 1]), torch.ones(2, 3))
+    assert index_add_(table, 0, torch.tensor(1), torch.ones(1, 3)).tolist() == [[0, 0, 0], [2, 2, 2]]
+
+
+@pytest.mark.parametrize("odd", [torch.Tensor.to_sparse, lambda tensor: tensor.to("meta")])
+def test_only_dense_tensors_with_memory_will_do(odd):
+    with pytest.raises(cumat.DtypeError, match="^a is not a plain dense tensor"):
+        cumat.batch_sum(odd(torch.ones(2, 2)), torch.ones(2, 2))
 
 
 def test_index_add_refuses_what_pytorch_does():
