@@ -5,6 +5,15 @@
 #include "ranks.h"
 #include "word_model.h"
 
+/* OpenBLAS's bits would depend on each rank's number of threads. */
+static void sum_alike_on_all_ranks(cumat_matrix *gathered, cumat_matrix *sum)
+{
+    const cumat_route usual = cumat_context_route(context);
+    must(cumat_context_set_route(context, CUMAT_ROUTE_OWN));
+    must(cumat_batch_sum(1, gathered, 0, sum));
+    must(cumat_context_set_route(context, usual));
+}
+
 int main(int argc, char **argv)
 {
     const settings s = read_settings(argc, argv, 1, "data_parallel TEXT [SEED [EPOCHS]]", 5);
@@ -38,12 +47,12 @@ int main(int argc, char **argv)
             gather(m.words, words);
             gather(m.row_errors, row_errors);
             gather(m.gradient.all, gradients);
-            must(cumat_batch_sum(1, gradients, 0, m.gradient.all));
+            sum_alike_on_all_ranks(gradients, m.gradient.all);
             descend(&m, words, row_errors);
         }
         end_steps(steps);
         gather(m.totals, totals);
-        must(cumat_batch_sum(1, totals, 0, m.totals));
+        sum_alike_on_all_ranks(totals, m.totals);
         printf("epoch %" PRId64 ": training perplexity %.1f\n", epoch, take_perplexity(&m));
     }
     printf("validation perplexity %.1f\n", validation_perplexity(&m, &text));

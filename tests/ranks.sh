@@ -37,6 +37,11 @@ for ranks in 1 2 4; do
     expect "$output" "^$first$"
 done
 
+# Uneven binding to cores gives ranks unlike numbers of threads.
+uneven=("$build/data_parallel" "$text" 1 2)
+expect "$(mpiexec --bind-to none -n 1 env OPENBLAS_NUM_THREADS=2 CUMAT_THREADS=2 "${uneven[@]}" : -n 3 "${uneven[@]}")" \
+    '^4 of 4 replicas'
+
 table=$(CUMAT_DEVICE=cpu mpiexec -n 1 "$build/shared_table" 1 12345 | checksum)
 for ranks in 1 2 3 4; do
     run $ranks shared_table 1 12345
