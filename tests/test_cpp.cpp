@@ -55,6 +55,7 @@ START_TEST(a_refusal_is_thrown_with_its_status_and_message)
     expect_throw(CUMAT_INVALID_ARGUMENT, "is NULL", [] { (void)cumat::download<double>(cumat::matrix()); });
     expect_throw(CUMAT_SHAPE_MISMATCH, "bytes is 4", [&] { cumat::upload(a, std::array{1.0F}); });
     expect_throw(CUMAT_TYPE_MISMATCH, "matrix is f32", [&] { cumat::upload(a, std::vector<int>(12)); });
+    expect_throw(CUMAT_TYPE_MISMATCH, "matrix is f32", [&] { cumat::upload(a, std::vector<std::array<char, 4>>(12)); });
     expect_throw(CUMAT_TYPE_MISMATCH, "matrix is f32", [&] { (void)cumat::download<double>(a); });
 }
 END_TEST

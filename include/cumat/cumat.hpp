@@ -111,7 +111,7 @@ void check_elements(const char *call, const cumat_matrix *of)
     const cumat_type type = cumat_matrix_type(of);
     const bool is_integer = type == CUMAT_I32 || type == CUMAT_I64;
     const bool is_alike =
-        is_integer ? std::is_integral_v<Element> && std::is_signed_v<Element> : !std::is_integral_v<Element>;
+        is_integer ? std::is_integral_v<Element> && std::is_signed_v<Element> : std::is_floating_point_v<Element>;
     if (of && (sizeof(Element) != cumat_type_size(type) || !(is_alike || sizeof(Element) == 2)))
         throw error(CUMAT_TYPE_MISMATCH,
                     std::string(call) + ": matrix is " + cumat_type_name(type) + " but the host's elements are not");
