@@ -43,7 +43,10 @@ static cumat_status map_and_unmap(cumat_matrix *matrix)
 {
     void *host = NULL;
     cumat_status status = cumat_matrix_map(matrix, CUMAT_READ_WRITE, &host);
-    if (status == CUMAT_OK && (status = cumat_matrix_unmap(matrix)) != CUMAT_OK)
+    if (status != CUMAT_OK)
+        return status;
+    status = cumat_matrix_unmap(matrix);
+    if (status != CUMAT_OK)
         MUST(cumat_matrix_unmap(matrix));
     return status;
 }

@@ -52,5 +52,9 @@ for prefix in moved tarball deb/usr; do
     echo "$prefix works"
 done
 
+# With no GPU to use, a program runs nothing of the toolkit's.
+CUDA_VISIBLE_DEVICES='' LD_DEBUG=libs ./consumer-c 2>&1 | grep 'calling init' >loaded
+[[ $(grep -o 'libcu[a-z]*' loaded | grep -vx libcuda) == libcumat ]]
+
 through_cmake -DURL="file://$root" -DCOMMIT="$(git -C "$root" rev-parse HEAD)" -DCUMAT_CUDA=OFF
 echo "FetchContent works"

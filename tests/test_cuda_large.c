@@ -133,6 +133,7 @@ START_TEST(transfers_files_and_dlpack)
     expect_tiled(tall, tile);
 
     FILE *file = tmpfile();
+    REQUIRE(file, "no temporary file");
     cumat_writer *writer = NULL;
     cumat_reader *reader = NULL;
     cumat_entry entry;

@@ -146,8 +146,8 @@ START_TEST(an_export_shares_the_elements_and_outlives_the_handle)
     cumat_matrix_destroy(corner);
     cumat_matrix_destroy(matrix);
     ck_assert(t->major == 1 && t->flags == 0 && t->tensor.device_kind == (on_gpu() ? DL_CUDA : DL_CPU));
-    ck_assert_mem_eq(t->tensor.sizes, I64(2, 2, 3), 3 * sizeof(int64_t));
-    ck_assert_mem_eq(t->tensor.strides, I64(12, 4, 1), 3 * sizeof(int64_t));
+    ck_assert_int_eq(memcmp(t->tensor.sizes, I64(2, 2, 3), 3 * sizeof(int64_t)), 0);
+    ck_assert_int_eq(memcmp(t->tensor.strides, I64(12, 4, 1), 3 * sizeof(int64_t)), 0);
 
     OK(cumat_matrix_from_dlpack(&matrix, context, t, NULL));
     ck_assert_int_eq(cumat_matrix_type(matrix), type);

@@ -10,6 +10,8 @@
 #define F32 CUMAT_F32
 #define F64 CUMAT_F64
 
+/* NOLINTBEGIN(bugprone-suspicious-include,*-misleading-indentation): the fragments are included as they are printed. */
+
 static cumat_matrix *scalar(double value)
 {
     return filled(F64, 1, 1, 1, value);
@@ -63,8 +65,12 @@ END_TEST
 START_TEST(a_tensor_shares_the_elements)
 {
     cumat_matrix *weights = zeros(F32, 1, 2, 3), *shared = NULL;
+    cumat_context *other = NULL;
+    OK(cumat_context_create(&other, device_name));
 #include "interop/dlpack.c"
-    OK(cumat_fill(7, keep(shared)));
+    OK(cumat_fill(7, shared));
+    cumat_matrix_destroy(shared);
+    cumat_context_destroy(other);
     expect_all(weights, 7);
 }
 END_TEST
@@ -203,6 +209,8 @@ START_TEST(a_reduction_has_the_lanes_of_its_loop)
     expect_all(sum, dealt_to_lanes(length, lanes, pack));
 }
 END_TEST
+
+/* NOLINTEND(bugprone-suspicious-include,*-misleading-indentation) */
 
 void docs_cases(Suite *suite)
 {

@@ -46,7 +46,8 @@ def write_reference(folder: Path) -> str:
     topics = {h: re.split(r"\.\s|\.$", " ".join(blocks[1].split()))[0] for h, blocks in sections.items()}
     opening = [
         "# API reference",
-        "Generated from [the headers](../include/cumat) by `python3 scripts/docs`. `<cumat/cumat.h>` includes them all.\n"
+        "Generated from [the headers](../include/cumat) by `python3 scripts/docs`. "
+        "`<cumat/cumat.h>` includes them all.\n"
         "[The guide](guide.md#rules-for-every-call) has the rules that every call follows.",
         "| Header | Topic |\n|---|---|\n" + "\n".join(f"| [{h.name}](#{h.stem}h) | {topics[h]} |" for h in sections),
     ]

@@ -1,4 +1,4 @@
-"""The benchmark's results files: a line about the card, then an operation, a shape, a contender and a figure in each."""
+"""The benchmark's results files: a line about the card, then an operation, shape, contender and figure in each."""
 
 from collections import defaultdict
 from pathlib import Path

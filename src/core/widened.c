@@ -148,7 +148,7 @@ static panels empty_panels(const gemm_sum *s)
 {
     const int64_t m = s->c.rows;
     const int64_t n = s->c.cols;
-    const int64_t depth = min_i64(max_i64(MAX_WIDENED / (m + n) / 4 * 4, 1), s->depth);
+    const int64_t depth = max_i64(min_i64(MAX_WIDENED / (m + n) / 4 * 4, s->depth), 1);
     return (panels){make_span(stand_in, CUMAT_F32, packed_layout(1, m, depth)),
                     make_span(stand_in, CUMAT_F32, packed_layout(1, depth, n)), 0};
 }

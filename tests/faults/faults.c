@@ -32,7 +32,9 @@ int live_allocations(void)
 
 static bool is_due(void)
 {
-    if (to_go < 0 || to_go-- > 0)
+    if (to_go < 0)
+        return false;
+    if (to_go-- > 0)
         return false;
     errno = ENOMEM;
     return has_failed = true;

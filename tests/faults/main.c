@@ -142,7 +142,8 @@ START_TEST(a_million_mixed_calls_leave_memory_level)
     open_workbench(&w, context, CUMAT_F32, false);
     give_files(&w);
     run_catalogue(context, CUMAT_F32);
-    const level early = level_after(&w, 100000);
+    /* CUDA's driver takes one step of 8 MB after about 250,000 calls. */
+    const level early = level_after(&w, on_gpu() ? 600000 : 100000);
     const level late = level_after(&w, 1000000);
     close_workbench(&w);
     ck_assert_int_eq(late.allocations, early.allocations);
