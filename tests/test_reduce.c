@@ -230,6 +230,18 @@ START_TEST(an_infinity_stays_in_its_row)
 }
 END_TEST
 
+/* Code for compute_75 has no TF32, whatever card runs it. */
+static bool kernels_have_tf32(void)
+{
+#ifdef BUILT_FOR_75_ALONE
+    return false;
+#else
+    cumat_device_info info;
+    OK(cumat_context_describe(context, &info));
+    return info.compute_capability >= 80;
+#endif
+}
+
 /* TF32 keeps 10 bits of the fraction, and rounds to nearest. */
 START_TEST(f32_is_exact_by_default_and_rounded_by_tensor_cores_on_request)
 {
@@ -241,12 +253,10 @@ START_TEST(f32_is_exact_by_default_and_rounded_by_tensor_cores_on_request)
     OK(cumat_gemm_batch_reduce(1, a, N, b, T, 0, c));
     expect_all(c, 512 * value);
 
-    cumat_device_info info;
-    OK(cumat_context_describe(context, &info));
     OK(cumat_context_set_math(context, CUMAT_MATH_TF32));
     OK(cumat_gemm_batch_reduce(1, a, N, b, T, 0, c));
     if (cumat_context_route(context) == CUMAT_ROUTE_OWN)
-        expect_all(c, 512 * (info.compute_capability >= 80 ? 1 + 0x1p-10 : value));
+        expect_all(c, 512 * (kernels_have_tf32() ? 1 + 0x1p-10 : value));
 }
 END_TEST
 
