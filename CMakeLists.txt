@@ -143,6 +143,7 @@ if(CUMAT_WITH_CUDA)
         src/cuda/bad_index.c
         src/cuda/blas.c
         src/cuda/elementwise.c
+        src/cuda/ending.c
         src/cuda/gemm.c
         src/cuda/gemm_list.c
         src/cuda/graph.c

@@ -129,6 +129,45 @@ START_TEST(a_graph_keeps_its_memory_and_its_context_and_then_lets_go)
     cumat_graph_destroy(graphs[1]);
 }
 
+static void count_release(void *calls)
+{
+    ++*(int *)calls;
+}
+
+/* The other context has a graph and the vendor's handles, and in the second run a stream of the caller's. */
+START_TEST(a_recording_survives_the_end_of_another_context)
+{
+    cumat_matrix *c = zeros(CUMAT_F32, 1, 1, 1);
+    cumat_matrix *lent = filled(CUMAT_F32, 1, 1, 1, 3);
+    OK(cumat_synchronize(context));
+    cumat_context *other = NULL;
+    cumat_matrix *borrowed = NULL;
+    cumat_graph *graph = NULL;
+    int releases = 0;
+    OK(cumat_context_create(&other, device_name));
+    if (_i == 1)
+        OK(cumat_context_set_stream(other, NULL));
+    OK(cumat_matrix_wrap_with_release(&borrowed, other, CUMAT_F32, cumat_matrix_data(lent), packed(1, 1, 1),
+                                      count_release, &releases));
+    OK(cumat_graph_begin(&graph, other));
+    OK(cumat_scale(2, borrowed));
+    OK(cumat_graph_end(graph));
+    OK(cumat_graph_launch(graph));
+    cumat_graph_destroy(graph);
+    cumat_context_destroy(other);
+
+    OK(cumat_graph_begin(&graph, context));
+    OK(cumat_axpby(1, lent, 1, c));
+    cumat_matrix_destroy(borrowed);
+    ck_assert_int_eq(releases, _i == 1 && on_gpu() ? 0 : 1);
+    OK(cumat_axpby(1, lent, 1, c));
+    OK(cumat_graph_end(graph));
+    ck_assert_int_eq(releases, 1);
+    OK(cumat_graph_launch(graph));
+    cumat_graph_destroy(graph);
+    expect_all(c, 12);
+}
+
 START_TEST(what_cannot_be_recorded_is_refused_and_recording_goes_on)
 {
     cumat_matrix *foreign = zeros(CUMAT_F64, 1, 1, 1);
@@ -170,5 +209,6 @@ void graph_cases(Suite *suite)
     TCase *tcase = add_case(suite, "graph", "");
     tcase_add_loop_test(tcase, replays_equal_direct_steps, 0, 2 * CUMAT_ROUTE_VENDOR); /* cuSPARSE does not repeat. */
     tcase_add_test(tcase, a_graph_keeps_its_memory_and_its_context_and_then_lets_go);
+    tcase_add_loop_test(tcase, a_recording_survives_the_end_of_another_context, 0, 2);
     tcase_add_test(tcase, what_cannot_be_recorded_is_refused_and_recording_goes_on);
 }

@@ -48,6 +48,40 @@ START_TEST(eight_threads_with_a_context_each_get_the_bits_of_one)
 }
 END_TEST
 
+static void *record_on_new_contexts(void *total)
+{
+    for (int i = 0; i < 10; i++) {
+        cumat_context *own = NULL;
+        cumat_matrix *c = NULL;
+        cumat_graph *graph = NULL;
+        double value = 0;
+        MUST(cumat_context_create(&own, device_name));
+        if (i % 2)
+            MUST(cumat_context_set_stream(own, NULL));
+        MUST(cumat_matrix_create(&c, own, CUMAT_F32, 1, 1));
+        MUST(cumat_graph_begin(&graph, own));
+        for (int call = 0; call < 100; call++)
+            MUST(cumat_add_scalar(c, 1, c));
+        MUST(cumat_graph_end(graph));
+        MUST(cumat_graph_launch(graph));
+        MUST(cumat_matrix_get(c, 0, 0, &value));
+        *(double *)total += value;
+        cumat_graph_destroy(graph);
+        cumat_matrix_destroy(c);
+        cumat_context_destroy(own);
+    }
+    return NULL;
+}
+
+START_TEST(threads_record_graphs_while_others_begin_and_end_contexts)
+{
+    double totals[THREADS] = {0};
+    in_threads(record_on_new_contexts, totals, sizeof *totals);
+    for (int i = 0; i < THREADS; i++)
+        ck_assert_double_eq(totals[i], 1000);
+}
+END_TEST
+
 enum { HANDLES = 200 };
 
 typedef struct {
@@ -102,6 +136,7 @@ void threads_cases(Suite *suite)
 {
     TCase *tcase = add_case(suite, "threads", "heavy");
     tcase_add_test(tcase, eight_threads_with_a_context_each_get_the_bits_of_one);
+    tcase_add_test(tcase, threads_record_graphs_while_others_begin_and_end_contexts);
     tcase_add_test(tcase, a_product_gives_the_same_bits_on_eight_threads_of_its_own);
     tcase_add_test(add_case(suite, "destruction", ""), views_are_destroyed_by_other_threads_while_one_computes);
 }

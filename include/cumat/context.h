@@ -47,8 +47,9 @@ int cumat_gpu_count(void);
 cumat_status cumat_context_create(cumat_context **out, const char *device);
 
 /** Gives up the caller's reference. The context goes, after waiting for its queued work, once its matrices and lists
- *  have gone too. Safe from any thread, but not during a graph capture on the same GPU: CUDA and cuBLAS wait for the
- *  whole device here, which ruins the capture. NULL does nothing. */
+ *  have gone too. Safe from any thread, but not during a capture of the caller's own on the same GPU: CUDA and cuBLAS
+ *  wait for the whole device here, which ruins the capture. While any cumat_graph is recording on a GPU, a context that
+ *  has used a stream or capture of the caller's does not wait: it ends with the last recording. NULL does nothing. */
 void cumat_context_destroy(cumat_context *context);
 
 /** A context starts with what $CUMAT_MATH says: "default", "tf32" or "portable". */

@@ -1,9 +1,7 @@
-/* Opening and closing a GPU, and the back end's table. */
+/* Opening a GPU, and the back end's table. */
 #include "cuda/backend.h"
 
-#include "cuda/blas.h"
 #include "cuda/gpu.h"
-#include "cuda/spmm.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -57,54 +55,6 @@ static cumat_status set_up(gpu *g)
     TRY(CUDA(cudaEventCreateWithFlags(&g->before_graph, cudaEventDisableTiming)));
     g->base.stream = g->own_stream;
     return open_pool(g);
-}
-
-/* Copes with a set_up() that failed halfway. There is nobody to report errors to. */
-static void tear_down(gpu *g)
-{
-    /* The caller may have destroyed its stream by now, or be replaying a graph of ours on another. CUDA refuses to wait
-     * for a device on which something is capturing, and then memory that may be in use is better left than freed. */
-    if (g->left_own_stream || g->ever_captured) {
-        if (cudaDeviceSynchronize() == cudaErrorStreamCaptureUnsupported)
-            return;
-    } else if (g->own_stream) {
-        cudaStreamSynchronize(g->own_stream);
-    }
-    close_blas(g);
-    close_spmm(g);
-    close_staging(g);
-    close_bad_index_channel(g);
-    close_pool(g);
-    if (g->before_graph)
-        cudaEventDestroy(g->before_graph);
-    if (g->handover)
-        cudaEventDestroy(g->handover);
-    if (g->side_stream)
-        cudaStreamDestroy(g->side_stream);
-    if (g->own_stream)
-        cudaStreamDestroy(g->own_stream);
-}
-
-static atomic_bool is_exiting;
-
-static void note_exit(void)
-{
-    is_exiting = true;
-}
-
-void watch_for_exit(void)
-{
-    atexit(note_exit);
-}
-
-static void cuda_close(device *dev)
-{
-    gpu *g = gpu_of(dev);
-    if (!is_exiting && borrow_thread(g) == cudaSuccess) {
-        tear_down(g);
-        return_thread(g);
-    }
-    free(g);
 }
 
 static cumat_status cuda_open(device **out, int ordinal)

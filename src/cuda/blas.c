@@ -105,13 +105,18 @@ cumat_status open_blas_for_parts(gpu *g)
     return route_of(&g->base) == CUMAT_ROUTE_OWN ? CUMAT_OK : open_blas(g);
 }
 
+void release_blas_memory(gpu *g)
+{
+    storage_release(g->blas.workspace);
+    storage_release(g->blas.ones[CUMAT_F32]);
+    storage_release(g->blas.ones[CUMAT_F64]);
+    g->blas = (blas_state){.handle = g->blas.handle};
+}
+
 void close_blas(gpu *g)
 {
     if (g->blas.handle)
         library.cublasDestroy_v2(g->blas.handle);
-    storage_release(g->blas.workspace);
-    storage_release(g->blas.ones[CUMAT_F32]);
-    storage_release(g->blas.ones[CUMAT_F64]);
 }
 
 /* Rows may not overlap, and before CUDA 13.2 some kernels go wrong on a row stride of 2^31 bytes or more. */

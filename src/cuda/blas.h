@@ -5,6 +5,7 @@
 
 /* Makes the context's handle ready. The calls below need it. */
 cumat_status open_blas(gpu *g);
+void release_blas_memory(gpu *g);
 void close_blas(gpu *g);
 
 /* The same, and the vector of ones that blas_sum needs. */

@@ -33,7 +33,7 @@ typedef struct {
     bool follows_stream; /* The handle has the context's current stream. */
 } blas_state;
 
-typedef struct {
+typedef struct gpu {
     device base;
     struct CUctx_st *primary_context; /* NULL until the first borrow_thread(). */
     int shared_bytes, architecture;
@@ -44,7 +44,9 @@ typedef struct {
     cudaEvent_t handover;             /* Orders one stream after another. */
     cudaEvent_t before_graph;         /* The same, for a stream that is being captured. Graphs keep referring to it. */
     bool awaits_before_graph; /* So far only a graph waits for it; the stream itself must too, after the capture. */
-    bool left_own_stream, ever_captured;
+    bool is_recording;        /* A graph of the library's own. */
+    bool may_run_elsewhere;   /* On a stream of the caller's, which may be gone, or in a graph of the caller's. */
+    struct gpu *next_put_off;
 
     /* The calling thread's settings, between enter() and leave(). */
     struct CUctx_st *caller_context;
@@ -76,6 +78,13 @@ static inline launch_site site_of(const gpu *g)
 /* The status for a CUDA call's result. A failure's message names the function. */
 #define CUDA(call) status_of_cuda(call, #call)
 cumat_status status_of_cuda(cudaError_t error, const char *call);
+
+/* ending.c */
+void cuda_close(device *dev);
+
+/* Around a recording, which the end of any context would otherwise ruin. */
+void hold_endings(void);
+void resume_endings(void);
 
 /* Nothing of CUDA's may be called once exit() has run its handlers, and contexts that end after that are left as they
  * are. Each library calls this once it has started, since handlers run in the reverse order of their registration. */

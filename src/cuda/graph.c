@@ -13,7 +13,13 @@ cumat_status cuda_begin_graph(device *dev)
 {
     gpu *g = gpu_of(dev);
     prepare_blas(g);
-    TRY(CUDA(cudaStreamBeginCapture(g->own_stream, cudaStreamCaptureModeRelaxed)));
+    hold_endings();
+    const cumat_status status = CUDA(cudaStreamBeginCapture(g->own_stream, cudaStreamCaptureModeRelaxed));
+    if (status != CUMAT_OK) {
+        resume_endings();
+        return status;
+    }
+    g->is_recording = true;
     g->stream_before_graph = dev->stream;
     switch_stream(g, g->own_stream);
     return CUMAT_OK;
@@ -28,8 +34,12 @@ cumat_status cuda_end_graph(device *dev, storage *out)
 {
     gpu *g = gpu_of(dev);
     switch_stream(g, g->stream_before_graph);
+    g->is_recording = false;
     cudaGraph_t graph = NULL;
-    TRY(CUDA(cudaStreamEndCapture(g->own_stream, &graph)));
+    const cudaError_t error = cudaStreamEndCapture(g->own_stream, &graph);
+    resume_endings();
+    if (error != cudaSuccess) /* Abandoning a ruined recording keeps the message of the call that met the ruin. */
+        return out ? status_of_cuda(error, "cudaStreamEndCapture") : CUMAT_OK;
     cudaGraphExec_t executable = NULL;
     const cumat_status status = out ? CUDA(cudaGraphInstantiate(&executable, graph, 0)) : CUMAT_OK;
     cudaGraphDestroy(graph);

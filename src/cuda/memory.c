@@ -136,6 +136,7 @@ void close_pool(gpu *g)
     drop_spare(g, g->side_stream);
     cudaStreamSynchronize(g->side_stream);
     cudaMemPoolDestroy(g->pool);
+    g->pool = NULL;
 }
 
 /* A kernel that touches an address it cannot reach ends all use of CUDA in the process, so wrapping checks first. */

@@ -48,7 +48,7 @@ static cumat_status resume(gpu *g)
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     TRY(CUDA(cudaStreamIsCapturing(g->base.stream, &capture)));
     g->base.capturing = capture != cudaStreamCaptureStatusNone;
-    g->ever_captured |= g->base.capturing;
+    g->may_run_elsewhere |= g->base.capturing && !g->is_recording;
     if (g->base.capturing)
         return CUMAT_OK;
     if (g->awaits_before_graph)
@@ -110,7 +110,7 @@ cumat_status cuda_set_stream(device *dev, void *stream)
     TRY(CUDA(cudaStreamWaitEvent(stream, event, into_graph ? cudaEventWaitExternal : cudaEventWaitDefault)));
     dev->stream = stream;
     g->awaits_before_graph |= into_graph;
-    g->left_own_stream = true;
+    g->may_run_elsewhere = true;
     g->blas.follows_stream = false;
     return CUMAT_OK;
 }
