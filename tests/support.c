@@ -316,6 +316,11 @@ void expect_all(const cumat_matrix *matrix, double value)
     expect_spaced_values(matrix, &value, 0);
 }
 
+void count_release(void *calls)
+{
+    ++*(int *)calls;
+}
+
 int64_t bytes_in_use(cumat_context *of)
 {
     cumat_memory_usage usage;

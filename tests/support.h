@@ -90,6 +90,9 @@ double *downloaded(const cumat_matrix *matrix); /* Packed. The caller frees them
 /* The distance from 1 to the next f32 or f64. */
 double epsilon_of(cumat_type type);
 
+/* A release function whose owner is an int. */
+void count_release(void *calls);
+
 int64_t bytes_in_use(cumat_context *of);
 
 /* How far the peak is above that. */

@@ -129,11 +129,6 @@ START_TEST(a_graph_keeps_its_memory_and_its_context_and_then_lets_go)
     cumat_graph_destroy(graphs[1]);
 }
 
-static void count_release(void *calls)
-{
-    ++*(int *)calls;
-}
-
 /* The other context has a graph and the vendor's handles, and in the second run a stream of the caller's. */
 START_TEST(a_recording_survives_the_end_of_another_context)
 {

@@ -144,11 +144,6 @@ START_TEST(another_thread_can_destroy_while_this_one_computes)
 }
 END_TEST
 
-static void count_release(void *calls)
-{
-    ++*(int *)calls;
-}
-
 START_TEST(wrapped_memory_is_used_in_place_and_released_once)
 {
     cumat_matrix *owner = with_values(CUMAT_F32, 1, 3, 4, twelve);
