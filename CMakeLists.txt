@@ -64,9 +64,16 @@ endif()
 
 if(CUMAT_WITH_CUDA)
     file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/cuda/*.c kernels/*.cu)
-    target_sources(cumat PRIVATE ${cuda_sources})
+    list(FILTER cuda_sources EXCLUDE REGEX "/kernels/gemm/warpgroup/")
+    # Only Hopper has wgmma, so this kernel is compiled for it alone, whatever the other architectures are.
+    add_library(cumat-hopper OBJECT kernels/gemm/warpgroup/kernel.cu)
+    set_target_properties(cumat-hopper PROPERTIES CUDA_ARCHITECTURES 90a POSITION_INDEPENDENT_CODE ON)
+    target_include_directories(cumat-hopper PRIVATE include src "${PROJECT_SOURCE_DIR}")
+    target_sources(cumat PRIVATE ${cuda_sources} $<TARGET_OBJECTS:cumat-hopper>)
     # Machine code is most of the library, and shrinks to a fifth.
-    target_compile_options(cumat PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>")
+    foreach(target cumat cumat-hopper)
+        target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>")
+    endforeach()
     target_compile_definitions(cumat PRIVATE CUMAT_WITH_CUDA)
     target_include_directories(cumat PRIVATE "${PROJECT_SOURCE_DIR}")
     target_link_libraries(cumat PRIVATE CUDA::cudart_static)

@@ -15,7 +15,7 @@ if(TARGET PkgConfig::xsmm)
 endif()
 
 if(CUMAT_WITH_CUDA)
-    target_sources(cumat-bench PRIVATE peers/cusparse_peer.cu peers/platform_cuda.cu)
+    target_sources(cumat-bench PRIVATE peers/cusparse_peer.cu peers/cusparse_sddmm_peer.cu peers/platform_cuda.cu)
     target_compile_definitions(cumat-bench PRIVATE CUMAT_WITH_CUDA)
     target_link_libraries(cumat-bench PRIVATE CUDA::cublas CUDA::cusparse CUDA::cudart_static)
 endif()

@@ -33,7 +33,7 @@ static const struct {
     {"line-by-line", "line-by-line", "a loop that makes one call for each row, to the AXPY of"},
     {"atomic", "atomic", "a kernel that adds each element atomically"},
     {"atomic-x4", "atomic x4", "a kernel that adds 16 bytes at a time atomically"},
-    {"best cuSPARSE", "best cuSPARSE", "the fastest of cuSPARSE's algorithms"},
+    {"cusparse", "best cuSPARSE", "the fastest of cuSPARSE's algorithms"},
     {"libxsmm", "libxsmm", "libxsmm's kernel, generated ahead and called for each item"},
     {"libxsmm-list", "libxsmm list", "libxsmm's kernel, generated ahead and called on the list's pointers"},
 };

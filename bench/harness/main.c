@@ -19,8 +19,10 @@ static const char usage[] =
     "                       sweep (every size to 128), large (large products), overhead (host time of a call),\n"
     "                       grouped (grouped GEMM), reduce (sums of products), sum (sums of matrices),\n"
     "                       bag (pooled rows), bag-step (an optimiser's step from their gradient),\n"
-    "                       select (updates of selected rows), gather (selection of rows),\n"
+    "                       select (updates of selected rows), short (the same from short lists),\n"
+    "                       gather (selection of rows),\n"
     "                       spmm (sparse products), fresh (the same with a new matrix for each call),\n"
+    "                       narrow (a few dense columns), pruned (a few percent full), sampled (SDDMM),\n"
     "                       softmax, norm (layer norm), stream (the calls that pass over their operands once)\n"
     "  --op cpu             the CPU's products in f32 and f64, with the mean and the worst of each group:\n"
     "                       cpu-batched, cpu-list (small batches and prepared lists, beside libxsmm),\n"
@@ -31,10 +33,10 @@ static const char usage[] =
     "                       options narrow them\n"
     "  --runs COUNT         run it all so many times, and report each figure's median\n"
     "  --shape MxNxK        a shape of your own for products; for sum, ROWSxCOLSxITEMS;\n"
-    "                       for select and gather, INDICESxWIDTHxROWS; for spmm and fresh, ROWSxCOLSxPER_ROW;\n"
+    "                       for select and gather, INDICESxWIDTHxROWS; for the sparse ones, ROWSxCOLSxPER_ROW;\n"
     "                       for bag and bag-step, BAGSxWIDTHxROWS; for softmax, norm and stream, ROWSxCOLSx1\n"
     "  --indices zipf|uniform|same   how that shape's indices are drawn\n"
-    "  --batch COUNT        items in each batch; for spmm and fresh, the dense matrix's free size;\n"
+    "  --batch COUNT        items in each batch; for the sparse ones, the dense matrix's free size;\n"
     "                       for grouped, the groups; for bag and bag-step, a bag's length\n"
     "  --trans NN|NT|TN|TT  transposes of a and b\n"
     "  --type f32|f64|tf32|f16|bf16   the last two are for products and norm; tf32 is f32 with TF32 allowed\n"
@@ -47,15 +49,17 @@ static const char usage[] =
 
 /* The comparisons of the CPU's products come last, and the name "cpu" after them stands for them all. */
 static const char *const operation_names[] = {
-    "batched",     "sweep",    "overhead",   "batched16", "lopsided",   "reduce",      "sum",     "select", "gather",
-    "spmm",        "fresh",    "softmax",    "norm",      "stream",     "large",       "grouped", "bag",    "bag-step",
-    "cpu-batched", "cpu-list", "cpu-reduce", "cpu-large", "cpu-vector", "cpu-threads", "cpu",     NULL};
+    "batched",    "sweep",     "overhead",   "batched16",   "lopsided", "reduce",  "sum",         "select",
+    "gather",     "spmm",      "fresh",      "softmax",     "norm",     "stream",  "large",       "grouped",
+    "bag",        "bag-step",  "short",      "narrow",      "pruned",   "sampled", "cpu-batched", "cpu-list",
+    "cpu-reduce", "cpu-large", "cpu-vector", "cpu-threads", "cpu",      NULL};
 static void (*const operations[])(const bench_state *) = {
-    bench_batched,     bench_sweep,    bench_overhead,   bench_batched16, bench_lopsided,   bench_reduce,
-    bench_sum,         bench_select,   bench_gather,     bench_sparse,    bench_fresh,      bench_softmax,
-    bench_norm,        bench_stream,   bench_large,      bench_grouped,   bench_bag,        bench_bag_step,
-    bench_cpu_batched, bench_cpu_list, bench_cpu_reduce, bench_cpu_large, bench_cpu_vector, bench_cpu_threads};
-enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2, BATCHED16 = 1 << 3, CPU_BATCHED = 1 << 18 };
+    bench_batched,    bench_sweep,     bench_overhead,   bench_batched16,  bench_lopsided,    bench_reduce,
+    bench_sum,        bench_select,    bench_gather,     bench_sparse,     bench_fresh,       bench_softmax,
+    bench_norm,       bench_stream,    bench_large,      bench_grouped,    bench_bag,         bench_bag_step,
+    bench_short,      bench_narrow,    bench_pruned,     bench_sampled,    bench_cpu_batched, bench_cpu_list,
+    bench_cpu_reduce, bench_cpu_large, bench_cpu_vector, bench_cpu_threads};
+enum { SWEEP = 1 << 1, OVERHEAD = 1 << 2, BATCHED16 = 1 << 3, SHORT = 1 << 18, CPU_BATCHED = 1 << 22 };
 enum { ON_ANY_DEVICE = CPU_BATCHED - 1, CPU_ONLY = (1 << LENGTH(operations)) - CPU_BATCHED };
 
 const char *const precision_names[] = {"f32", "f64", "tf32", "f16", "bf16", NULL};
@@ -189,8 +193,8 @@ static unsigned parse_options(options *o, int argc, char **argv)
         die("\"%s\" is not an option: see --help", argv[optind]);
     for (precision kind = 0; !o->has_type && kind < PRECISIONS; kind++)
         o->precisions[kind] = kind == F32 || o->full || (kind == BF16 && (chosen & BATCHED16));
-    if (o->m > 0 && (chosen & (SWEEP | OVERHEAD)))
-        die("--shape does not apply to sweep or overhead");
+    if (o->m > 0 && (chosen & (SWEEP | OVERHEAD | SHORT)))
+        die("--shape does not apply to sweep, overhead or short");
     if (chosen & 1U << LENGTH(operations))
         chosen |= CPU_ONLY;
     if (chosen & CPU_ONLY) {

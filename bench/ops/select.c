@@ -144,14 +144,14 @@ static void run_selection(void *argument)
     must(cumat_select_rows(c->table, c->index, c->a));
 }
 
-static void time_update(const bench_state *s, cumat_type type, select_size size)
+static void time_update_as(const char *op, const bench_state *s, cumat_type type, select_size size)
 {
     bool vectors = type == CUMAT_F32 && size.width % 4 == 0 && s->card.compute_capability >= 90;
     void (*const runs[CONTENDERS])(void *) = {
         run_ordered,   run_planned,
         run_atomic,    size.n <= MAX_LINE_BY_LINE || !s->on->is_gpu ? s->on->line_by_line : NULL,
         s->on->atomic, vectors ? s->on->atomic_x4 : NULL};
-    select_case c = select_case_new(s, "select", type, size);
+    select_case c = select_case_new(s, op, type, size);
     c.times.who = who;
     for (int i = 0; i < CONTENDERS; i++) {
         if (runs[i]) {
@@ -160,6 +160,11 @@ static void time_update(const bench_state *s, cumat_type type, select_size size)
         }
     }
     report_and_free(s, &c, size.n + 2 * c.distinct);
+}
+
+static void time_update(const bench_state *s, cumat_type type, select_size size)
+{
+    time_update_as("select", s, type, size);
 }
 
 static const char *const only_ours[] = {"cumat", NULL};
@@ -199,6 +204,15 @@ void bench_select(const bench_state *s)
 {
     report_heading(s, "Updates of n selected rows: microseconds, and the ordered call's speed-up", shape_meaning, who);
     for_each_size(s, time_update);
+}
+
+void bench_short(const bench_state *s)
+{
+    static const select_size short_sizes[] = {
+        {256, 300, 10000, ZIPF}, {512, 512, 30000, ZIPF}, {1024, 256, 30000, ZIPF}, {4096, 128, 32000, ZIPF}};
+    report_heading(s, "Updates from short lists: microseconds, and the ordered call's speed-up", shape_meaning, who);
+    for (int i = 0; i < LENGTH(short_sizes); i++)
+        time_update_as("short", s, use_precision(s, F32), short_sizes[i]);
 }
 
 void bench_gather(const bench_state *s)

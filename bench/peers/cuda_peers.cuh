@@ -24,3 +24,4 @@ inline void check(cublasStatus_t status)
 }
 
 extern const spmm_peer cusparse_peer;
+extern const sddmm_peer cusparse_sddmm_peer;

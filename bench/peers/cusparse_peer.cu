@@ -1,36 +1,23 @@
 // cuSPARSE's ways to a sparse product. All memory is allocated ahead, even for a fresh matrix.
-#define DISABLE_CUSPARSE_DEPRECATED
-#include "peers/cuda_peers.cuh"
-
-#include <cusparse.h>
-
-#include <vector>
+#include "peers/cusparse.cuh"
 
 namespace
 {
 
-void check(cusparseStatus_t status)
-{
-    if (status != CUSPARSE_STATUS_SUCCESS)
-        die("cuSPARSE: %s", cusparseGetErrorString(status));
-}
-
-using ::check;
-
 // The product is op(S) times columns, or with the dense matrix on the left its transpose, for which a row-major matrix
 // is read as a column-major one. Through geam, it is transposed for real instead.
-class Product
+class Product : Session
 {
 public:
     Product(const peer_spmm &p, spmm_way way)
         : p_(p), way_(way), size_(cumat_type_size(p.type)), type_(p.type == CUMAT_F32 ? CUDA_R_32F : CUDA_R_64F),
           inner_(by_columns(&p) ? p.rows : p.cols), length_(by_columns(&p) ? p.cols : p.rows),
-          given_(new_arrays(p.rows)), turned_(way.stored_transpose ? new_arrays(p.cols) : Arrays{}),
+          given_(new_arrays(p, p.rows)), turned_(way.stored_transpose ? new_arrays(p, p.cols) : Arrays{}),
           b_data_(way.through_geam ? new_memory(inner_ * p.n * size_) : p.dense),
           c_data_(way.through_geam ? new_memory(length_ * p.n * size_) : p.c)
     {
-        check(cusparseCreate(&handle_));
-        check(cusparseSetStream(handle_, stream));
+        check(cusparseCreateDnVec(&x_, inner_, b_data_, type_));
+        check(cusparseCreateDnVec(&y_, length_, c_data_, type_));
         const bool by_rows = !p.dense_on_left || way.through_geam;
         const cusparseOrder_t order = by_rows ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL;
         check(cusparseCreateDnMat(&b_, inner_, p.n, by_rows ? p.n : inner_, b_data_, type_, order));
@@ -47,18 +34,15 @@ public:
         check(cusparseDestroySpMat(s_));
         check(cusparseDestroyDnMat(b_));
         check(cusparseDestroyDnMat(c_));
-        check(cusparseDestroy(handle_));
-        for (void *block : memory_)
-            check(cudaFree(block));
+        check(cusparseDestroyDnVec(x_));
+        check(cusparseDestroyDnVec(y_));
     }
 
     // Preprocessing helps a matrix that is used again, and the third algorithm.
     void build()
     {
         const bool first = !s_;
-        check(cudaMemcpyAsync(given_.starts, p_.starts, (p_.rows + 1) * sizeof(int), cudaMemcpyDefault, stream));
-        check(cudaMemcpyAsync(given_.col, p_.col, p_.entries * sizeof(int), cudaMemcpyDefault, stream));
-        check(cudaMemcpyAsync(given_.value, p_.value, p_.entries * size_, cudaMemcpyDefault, stream));
+        upload(p_, given_);
         if (way_.stored_transpose)
             transpose();
         const Arrays &used = way_.stored_transpose ? turned_ : given_;
@@ -69,42 +53,23 @@ public:
                                 used.value, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type_));
         if (first) {
             size_t bytes = 0;
-            call(cusparseSpMM_bufferSize, &bytes);
+            call(cusparseSpMM_bufferSize, cusparseSpMV_bufferSize, &bytes);
             work_ = new_memory(static_cast<int64_t>(bytes));
         }
         if (first || way_.algorithm == 3)
-            call(cusparseSpMM_preprocess, work_);
+            call(cusparseSpMM_preprocess, cusparseSpMV_preprocess, work_);
     }
 
     void multiply() const
     {
         if (way_.through_geam)
             geam(p_.dense, b_data_, p_.n, inner_);
-        call(cusparseSpMM, work_);
+        call(cusparseSpMM, cusparseSpMV, work_);
         if (way_.through_geam)
             geam(c_data_, p_.c, length_, p_.n);
     }
 
 private:
-    struct Arrays {
-        int *starts, *col;
-        void *value;
-    };
-
-    void *new_memory(int64_t bytes)
-    {
-        void *block = nullptr;
-        check(cudaMalloc(&block, bytes));
-        memory_.push_back(block);
-        return block;
-    }
-
-    Arrays new_arrays(int64_t rows)
-    {
-        return {static_cast<int *>(new_memory((rows + 1) * int{sizeof(int)})),
-                static_cast<int *>(new_memory(p_.entries * int{sizeof(int)})), new_memory(p_.entries * size_)};
-    }
-
     void transpose()
     {
         const auto convert = [&](auto function, auto last) {
@@ -120,17 +85,20 @@ private:
         convert(cusparseCsr2cscEx2, transposing_work_);
     }
 
-    template <class Function, class Last>
-    void call(Function function, Last last) const
+    template <class ForMatrix, class ForVector, class Last>
+    void call(ForMatrix for_matrix, ForVector for_vector, Last last) const
     {
         constexpr cusparseSpMMAlg_t algorithms[] = {CUSPARSE_SPMM_CSR_ALG1, CUSPARSE_SPMM_CSR_ALG2,
                                                     CUSPARSE_SPMM_CSR_ALG3};
-        const bool transposes = by_columns(&p_) && !way_.stored_transpose;
-        const bool f32 = p_.type == CUMAT_F32;
-        check(function(handle_, transposes ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE,
-                       CUSPARSE_OPERATION_NON_TRANSPOSE, f32 ? static_cast<const void *>(&f32_one) : &f64_one, s_, b_,
-                       f32 ? static_cast<const void *>(&f32_zero) : &f64_zero, c_, type_,
-                       algorithms[way_.algorithm - 1], last));
+        const auto op =
+            by_columns(&p_) && !way_.stored_transpose ? CUSPARSE_OPERATION_TRANSPOSE : CUSPARSE_OPERATION_NON_TRANSPOSE;
+        if (way_.algorithm <= SPMM_ALGORITHMS)
+            check(for_matrix(handle_, op, CUSPARSE_OPERATION_NON_TRANSPOSE, one(p_), s_, b_, zero(p_), c_, type_,
+                             algorithms[way_.algorithm - 1], last));
+        else
+            check(for_vector(handle_, op, one(p_), s_, x_, zero(p_), y_, type_,
+                             way_.algorithm == SPARSE_ALGORITHMS ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1,
+                             last));
     }
 
     // `from` is row-major, rows x cols.
@@ -145,10 +113,6 @@ private:
                                  static_cast<double *>(to), rows));
     }
 
-    static constexpr float f32_one = 1, f32_zero = 0;
-    static constexpr double f64_one = 1, f64_zero = 0;
-
-    std::vector<void *> memory_;
     peer_spmm p_;
     spmm_way way_;
     int64_t size_;
@@ -156,7 +120,7 @@ private:
     int64_t inner_, length_;
     Arrays given_, turned_;
     void *b_data_, *c_data_, *work_ = nullptr, *transposing_work_ = nullptr;
-    cusparseHandle_t handle_ = nullptr;
+    cusparseDnVecDescr_t x_ = nullptr, y_ = nullptr;
     cusparseSpMatDescr_t s_ = nullptr;
     cusparseDnMatDescr_t b_ = nullptr, c_ = nullptr;
 };
@@ -164,7 +128,8 @@ private:
 void *open_product(const peer_spmm *p, spmm_way way)
 {
     const bool pointless = (way.stored_transpose && !by_columns(p)) || (way.through_geam && !p->dense_on_left);
-    const bool unsupported = way.algorithm == 3 && by_columns(p) && !way.stored_transpose;
+    const bool unsupported =
+        (way.algorithm == 3 && by_columns(p) && !way.stored_transpose) || (way.algorithm > SPMM_ALGORITHMS && p->n > 1);
     return pointless || unsupported ? nullptr : new Product(*p, way);
 }
 

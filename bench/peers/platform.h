@@ -76,7 +76,7 @@ static inline bool by_columns(const peer_spmm *p)
 }
 
 typedef struct {
-    int algorithm;
+    int algorithm; /* Of SpMM, from 1 to 3. 4 and 5 are the two of SpMV. */
     bool stored_transpose, through_geam;
 } spmm_way;
 
@@ -86,6 +86,15 @@ typedef struct {
     void (*build_and_multiply)(void *opened);
     void (*close)(void *opened);
 } spmm_peer;
+
+enum { SPMM_ALGORITHMS = 3, SPARSE_ALGORITHMS = 5 };
+
+/* samples = left * right' at the entries of S, whose `dense` is right and whose `c` is left. Both have n columns. */
+typedef struct {
+    void *(*open)(const peer_spmm *p, void *samples);
+    void (*multiply)(void *opened);
+    void (*close)(void *opened);
+} sddmm_peer;
 
 typedef struct {
     void *to;
@@ -119,6 +128,7 @@ struct platform {
     void (*atomic)(void *update);
     void (*atomic_x4)(void *update);
     const spmm_peer *spmm;
+    const sddmm_peer *sddmm;
 };
 
 extern const platform cpu_platform, cuda_platform;

@@ -13,7 +13,8 @@
 #include "spec/reduce.h"
 
 // Where the passes find a row. CONTIGUOUS rows are staged too, and no operand has gaps between them.
-enum Placement { IN_GLOBAL, STAGED, CONTIGUOUS };
+// CONVERTED rows are staged in f32, from operands that may have 16 bits.
+enum Placement { IN_GLOBAL, STAGED, CONTIGUOUS, CONVERTED };
 
 // How the rows of all items are divided among blocks and threads.
 struct RowLayout {

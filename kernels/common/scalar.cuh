@@ -44,26 +44,60 @@ __device__ Pack<To, N> convert_each(const Pack<From, N> &x)
     return result;
 }
 
-// The same between f32 and a 16-bit type that is known only at run time, whose elements are given as their bits.
+// Rounds two values to a 16-bit type in one instruction. The bits are those of convert(), a NaN's payload aside.
+template <class T>
+__device__ Pack<T, 2> round_pair(float first, float second)
+{
+#if __CUDA_ARCH__ >= 800
+    unsigned bits = 0;
+    if constexpr (std::is_same_v<T, f16>)
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+    else
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
+    Pack<T, 2> pair;
+    memcpy(&pair, &bits, sizeof pair);
+    return pair;
+#else
+    return {{convert<T>(first), convert<T>(second)}};
+#endif
+}
+
+template <class T, int N>
+__device__ Pack<T, N> round_each(const Pack<float, N> &values)
+{
+    Pack<T, 2> pairs[(N + 1) / 2];
+#pragma unroll
+    for (int i = 0; i < N; i += 2)
+        pairs[i / 2] = round_pair<T>(values.at[i], i + 1 < N ? values.at[i + 1] : 0);
+    Pack<T, N> result;
+    memcpy(&result, pairs, sizeof result);
+    return result;
+}
+
+// The same bytes as a pack of another type.
+template <class To, class From, int N>
+__device__ Pack<To, N> same_bits(const Pack<From, N> &x)
+{
+    static_assert(sizeof(To) == sizeof(From));
+    Pack<To, N> result;
+    memcpy(&result, &x, sizeof result);
+    return result;
+}
+
+// Conversions between f32 and a 16-bit type that is known only at run time, whose elements are given as their bits.
 
 template <int N>
 __device__ Pack<float, N> widen_each(cumat_type type, const Pack<uint16_t, N> &bits)
 {
-    Pack<float, N> result;
-#pragma unroll
-    for (int i = 0; i < N; i++)
-        result.at[i] = type == CUMAT_F16 ? f32_from_f16(f16{bits.at[i]}) : f32_from_bf16(bf16{bits.at[i]});
-    return result;
+    if (type == CUMAT_F16)
+        return convert_each<float>(same_bits<f16>(bits));
+    return convert_each<float>(same_bits<bf16>(bits));
 }
 
 template <int N>
 __device__ Pack<uint16_t, N> narrow_each(cumat_type type, const Pack<float, N> &x)
 {
-    Pack<uint16_t, N> result;
-#pragma unroll
-    for (int i = 0; i < N; i++)
-        result.at[i] = type == CUMAT_F16 ? f16_from_f32(x.at[i]).bits : bf16_from_f32(x.at[i]).bits;
-    return result;
+    return type == CUMAT_F16 ? same_bits<uint16_t>(round_each<f16>(x)) : same_bits<uint16_t>(round_each<bf16>(x));
 }
 
 // alpha * sum + beta * c, the last step of a product or a sum. If beta is 0, the caller must pass 0 for c.

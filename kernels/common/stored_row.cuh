@@ -7,17 +7,40 @@
 #include "kernels/common/row_passes.cuh"
 #include "kernels/common/scalar.cuh"
 
-// It moves packs of N elements, as one access each if the row is aligned.
-template <class T, int N>
+// Whether every row starts on a pack of this length. An absent operand does.
+inline bool has_aligned_rows(const span &s, int pack)
+{
+    const int64_t size = s.data ? cumat_type_size(s.type) : 0;
+    const int64_t strides = s.batch_stride | (s.rows > 1 ? s.row_stride : 0);
+    return size == 0 || (reinterpret_cast<uintptr_t>(s.data) | strides * size) % (pack * size) == 0;
+}
+
+// Returns the address in a way that the compiler cannot see through. It then adds an index to it in one instruction,
+// where it would otherwise derive each address from the kernel's parameters again.
+template <class T>
+__device__ T *held(T *address)
+{
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(address));
+#endif
+    return address;
+}
+
+// It moves packs of N elements, as one access each if the row is aligned. With `Aligned`, it must be.
+template <class T, int N, bool Aligned = false>
 class StoredRow
 {
+    using Bits = Pack<uint16_t, N>;
+
 public:
     using Values = Pack<T, N>;
 
     __device__ explicit StoredRow(const span &s, int64_t item = 0, int64_t row = 0)
-        : data_(s.data), first_(item * s.batch_stride + row * s.row_stride), type_(s.type)
+        : StoredRow(s.data, s.type, item * s.batch_stride + row * s.row_stride)
     {
     }
+
+    __device__ StoredRow(void *data, cumat_type type, int64_t first) : data_(data), first_(first), type_(type) {}
 
     // An optional operand without data reads as `absent`, and what is stored in it is dropped.
     __device__ Values load(int col, T absent = 0) const
@@ -30,9 +53,9 @@ public:
         }
         if constexpr (std::is_same_v<T, float>) {
             if (type_ != CUMAT_F32)
-                return widen_each(type_, RowWalk<uint16_t, N, false>::load(address<uint16_t>(col)));
+                return widen_each(type_, RowWalk<uint16_t, N, Aligned>::load(address<uint16_t>(col)));
         }
-        return RowWalk<T, N, false>::load(address<T>(col));
+        return RowWalk<T, N, Aligned>::load(address<T>(col));
     }
 
     __device__ void store(int col, const Values &values) const
@@ -41,9 +64,83 @@ public:
             return;
         if constexpr (std::is_same_v<T, float>) {
             if (type_ != CUMAT_F32)
-                return RowWalk<uint16_t, N, false>::store(address<uint16_t>(col), narrow_each(type_, values));
+                return RowWalk<uint16_t, N, Aligned>::store(address<uint16_t>(col), narrow_each(type_, values));
         }
-        RowWalk<T, N, false>::store(address<T>(col), values);
+        RowWalk<T, N, Aligned>::store(address<T>(col), values);
+    }
+
+    // The same where only `count` elements are left in the row, which may be none. The others read as 0.
+
+    __device__ Values load_up_to(int col, int count) const
+    {
+        if (count >= N)
+            return load(col);
+        Values values = {};
+#pragma unroll
+        for (int i = 0; i < N - 1 && i < count; i++)
+            values.at[i] = single_elements().load(col + i).at[0];
+        return values;
+    }
+
+    __device__ void store_up_to(int col, int count, const Values &values) const
+    {
+        if (count >= N)
+            return store(col, values);
+#pragma unroll
+        for (int i = 0; i < N - 1 && i < count; i++)
+            single_elements().store(col + i, {{values.at[i]}});
+    }
+
+    // load() waits for its data in order to convert it. To keep many loads in flight, call fetch() for each operand,
+    // and then decode() for each. The packs start at `first` and lie `step` apart. A load under a condition would wait
+    // too, so those from `end` on repeat the first. If there is none, or no operand, all are zeros. T must be float.
+
+    template <int Count>
+    __device__ void fetch(Values (&packs)[Count], int first, int step, int end) const
+    {
+        static_assert(Aligned);
+        const auto fetch_as = [&](auto stored) {
+            constexpr int bytes = N * sizeof stored;
+            const auto *own = held(address<decltype(stored)>(first));
+#pragma unroll
+            for (int i = 0; i < Count; i++) {
+                const auto bits = in_global<std::conditional_t<(bytes < 4), uint16_t, Words<(bytes + 3) / 4 * 4>>>(
+                    own + (i * step < end - first ? i * step : 0));
+                memcpy(&packs[i], &bits, sizeof bits);
+            }
+        };
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            packs[i] = {};
+        if (!data_ || first >= end)
+            return;
+        if (type_ == CUMAT_F32)
+            fetch_as(T{});
+        else
+            fetch_as(uint16_t{});
+    }
+
+    template <int Count>
+    __device__ void decode(Values (&packs)[Count]) const
+    {
+        const auto decode_from = [&](cumat_type type) {
+#pragma unroll
+            for (int i = 0; i < Count; i++) {
+                Bits bits;
+                memcpy(&bits, &packs[i], sizeof bits);
+                packs[i] = widen_each(type, bits);
+            }
+        };
+        if (type_ == CUMAT_F16)
+            decode_from(CUMAT_F16);
+        else if (type_ == CUMAT_BF16)
+            decode_from(CUMAT_BF16);
+    }
+
+    __device__ void prefetch(int col) const
+    {
+        const bool is_narrow = std::is_same_v<T, float> && type_ != CUMAT_F32;
+        prefetch_to_l2(is_narrow ? static_cast<void *>(address<uint16_t>(col)) : address<T>(col));
     }
 
 private:
@@ -52,6 +149,8 @@ private:
     {
         return static_cast<Stored *>(data_) + first_ + col;
     }
+
+    __device__ StoredRow<T, 1> single_elements() const { return {data_, type_, first_}; }
 
     void *data_;
     int64_t first_;

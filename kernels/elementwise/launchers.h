@@ -19,6 +19,10 @@ cudaError_t launch_map(launch_site site, const map_job *job);
 cudaError_t launch_permutation(launch_site site, const random_state *generator, span column);
 cudaError_t launch_advance(launch_site site, random_state *generator);
 
+/* The kernel for mixed types takes only the usual jobs, whose operands are aligned and have no gaps. */
+bool mixed_map_kernel_takes(const mixed_map_job *job);
+cudaError_t launch_mixed_map(launch_site site, const mixed_map_job *job);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,10 +8,7 @@
 //
 // Normally a block takes consecutive strips. If an input is transposed, it takes a tile of several rows instead, so
 // that its warps use the whole of each cache line of that input.
-#include "kernels/common/scalar.cuh"
-#include "kernels/elementwise/launchers.h"
-
-#include <algorithm>
+#include "kernels/elementwise/formula.cuh"
 
 namespace
 {
@@ -34,11 +31,6 @@ struct StripLayout {
     LongDivisor rows;           // In one item.
     int64_t strips, total_rows; // The strips in a row, and the rows of all items together.
     bool tiled;
-};
-
-template <class T>
-struct Scalars {
-    T at[MAX_SCALARS];
 };
 
 // Where a thread's strip is.
@@ -143,27 +135,6 @@ __device__ StripPosition strip_of_thread(const map_job &job, const StripLayout &
     return at;
 }
 
-// Most formulas use the scalars that the host rounded. Those that may read a scalar from device memory derive theirs
-// here. One thread does that for the block, while the loads of the inputs are in flight.
-template <class T, formula F>
-__device__ void get_scalars(const map_job &job, const Scalars<T> &rounded, T (&k)[MAX_SCALARS])
-{
-    __shared__ T shared[MAX_SCALARS];
-    if (may_read_device_scalars(F)) {
-        if (threadIdx.x == 0) {
-            double settled[MAX_SCALARS];
-            settle_scalars(job.k, job.on_device, F, settled);
-#pragma unroll
-            for (int i = 0; i < MAX_SCALARS; i++)
-                shared[i] = static_cast<T>(settled[i]);
-        }
-        __syncthreads();
-    }
-#pragma unroll
-    for (int i = 0; i < MAX_SCALARS; i++)
-        k[i] = may_read_device_scalars(F) ? shared[i] : rounded.at[i];
-}
-
 template <class T, Access How, formula F, int Inputs, int Outputs, draw_kind Draw>
 __global__ void __launch_bounds__(block_threads)
     formula_kernel(const __grid_constant__ map_job job, const StripLayout layout, const Scalars<T> rounded)
@@ -182,15 +153,7 @@ __global__ void __launch_bounds__(block_threads)
     get_scalars<T, F>(job, rounded, k);
 
     Pack<T, length> outputs[MAX_OUTPUTS];
-#pragma unroll
-    for (int j = 0; j < length; j++) {
-        const T x[MAX_INPUTS] = {inputs[0].at[j], inputs[1].at[j], inputs[2].at[j], inputs[3].at[j]};
-        T y[MAX_OUTPUTS];
-        BY_TYPE(T, apply)(F, x, k, y);
-#pragma unroll
-        for (int i = 0; i < Outputs; i++)
-            outputs[i].at[j] = y[i];
-    }
+    apply_to_packs<F, Outputs>(inputs, k, outputs);
 #pragma unroll
     for (int i = 0; i < Outputs; i++)
         store<T, How>(job.y[i], at, outputs[i]);
@@ -221,13 +184,12 @@ cudaError_t launch_formula(launch_site site, const map_job &job)
     Grid grid = {tiled ? ceil_div(total_rows, tile_rows) * across : ceil_div(total_rows * strips, block_threads),
                  block_threads};
     grid.use_pdl = true;
-    Scalars<T> rounded = {};
-    std::copy(job.k, job.k + MAX_SCALARS, rounded.at);
     return launch(site, grid,
                   !vectorised ? formula_kernel<T, INTERLEAVED, F, Inputs, Outputs, Draw>
                   : flat      ? formula_kernel<T, FLAT, F, Inputs, Outputs, Draw>
                               : formula_kernel<T, VECTORISED, F, Inputs, Outputs, Draw>,
-                  job, StripLayout{LongDivisor(across), LongDivisor(job.rows), strips, total_rows, tiled}, rounded);
+                  job, StripLayout{LongDivisor(across), LongDivisor(job.rows), strips, total_rows, tiled},
+                  rounded_scalars<T>(job));
 }
 
 #define LAUNCH_FORMULA(name, inputs, outputs, draw)                                                                    \

@@ -20,27 +20,13 @@ struct Blender {
 #pragma unroll
         for (int i = 0; i < N; i++)
             values.at[i] = blend(alpha, sums[i], beta, values.at[i]);
-        c = rounded(values);
+        if constexpr (std::is_same_v<Output, Sum>)
+            c = values;
+        else
+            c = round_each<Output>(values);
     }
 
     __device__ void apply(Output &c, Sum sum) const { apply(reinterpret_cast<Pack<Output, 1> &>(c), &sum); }
-
-private:
-    template <int N>
-    static __device__ Pack<Output, N> rounded(const Pack<Sum, N> &values)
-    {
-        if constexpr (std::is_same_v<Output, Sum>) {
-            return values;
-        } else {
-            Pack<Output, 2> pairs[(N + 1) / 2];
-#pragma unroll
-            for (int i = 0; i < N; i += 2)
-                pairs[i / 2] = round_pair<Output>(values.at[i], i + 1 < N ? values.at[i + 1] : 0);
-            Pack<Output, N> result;
-            memcpy(&result, pairs, sizeof result);
-            return result;
-        }
-    }
 };
 
 template <class Sum>

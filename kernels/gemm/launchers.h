@@ -1,8 +1,10 @@
-/* The launchers of the matrix products. There are two kernels. The small one keeps whole products in shared memory, and
- * suits batches whose cost is moving the data. The tiled one cuts c into tiles, and suits any size. */
+/* The launchers of the matrix products. There are three kernels. The small one keeps whole products in shared memory,
+ * and suits batches whose cost is moving the data. The tiled one cuts c into tiles, and suits any size. The warpgroup
+ * kernel does the same faster, for aligned 16-bit operands on Hopper. */
 #pragma once
 
 #include "kernels/common/bad_index.h"
+#include "spec/epilogue.h"
 #include "spec/grouped.h"
 #include "spec/sum_order.h"
 
@@ -83,6 +85,41 @@ typedef struct {
 
 cudaError_t launch_grouped_cells(launch_site site, const grouped_job *job, const watched_indices *offsets,
                                  grouped_tables tables);
+
+/* ---- The warpgroup kernel ---- */
+
+/* It takes k in steps of this length. */
+enum { WARPGROUP_STEP = 64 };
+
+/* Sizes, counts and the number of tiles must be below this. */
+enum { WARPGROUP_SIZE_LIMIT = 1 << 30 };
+
+/* Either a gemm_splits_job whose terms are not listed, or a grouped_job, with the epilogue of a gemm_with_job. */
+typedef struct {
+    gemm_form form;
+    span a, b, c;
+    split_k splits; /* Each must start on a step. */
+    int64_t terms;  /* The items of a and b that one product adds up. If there are several, each is whole steps. */
+    gemm_epilogue epilogue; /* The bias must have no gaps. */
+    bool is_grouped;
+    watched_indices offsets;
+} warpgroup_job;
+
+/* Whether the groups are ranges of c's rows. */
+SCALAR bool cuts_rows(const warpgroup_job *job)
+{
+    return job->is_grouped && job->form.op_a == CUMAT_NO_TRANS;
+}
+
+typedef struct {
+    int rows, cols;                 /* Of a tile: 64 or 128, by a multiple of 64 up to 256. */
+    int cluster_rows, cluster_cols; /* The tiles of a cluster: 1 or 2 each way. */
+} warpgroup_tiling;
+
+/* This must hold for a and b. */
+bool tma_can_address(span s);
+
+cudaError_t launch_warpgroup_gemm(launch_site site, const warpgroup_job *job, warpgroup_tiling tiling);
 
 /* ---- The self-test ---- */
 

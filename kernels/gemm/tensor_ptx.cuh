@@ -38,24 +38,6 @@ __device__ inline unsigned to_tf32(unsigned bits)
     return bits;
 }
 
-// Rounds two values to a 16-bit type in one instruction. The bits are those of convert(), a NaN's payload aside.
-template <class T>
-__device__ Pack<T, 2> round_pair(float first, float second)
-{
-#if __CUDA_ARCH__ >= 800
-    unsigned bits = 0;
-    if constexpr (std::is_same_v<T, f16>)
-        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
-    else
-        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(second), "f"(first));
-    Pack<T, 2> pair;
-    memcpy(&pair, &bits, sizeof pair);
-    return pair;
-#else
-    return {{convert<T>(first), convert<T>(second)}};
-#endif
-}
-
 #define MMA_IN_F32(shape, type)                                                                                        \
     asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "  \
         "{%0, %1, %2, %3};"                                                                                            \

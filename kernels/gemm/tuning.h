@@ -101,3 +101,12 @@ enum {
     X(64, 192, 2, 1060, 3, 2, 2)  X(96, 128, 3, 1230, 2, 2, 2)  X(128, 128, 2, 1300, 3, 2, 2)
 
 /* clang-format on */
+
+/* ---- The warpgroup kernel ---- */
+
+enum {
+    WARPGROUP_ABOVE_SIDE = 64,
+
+    /* Every block reads all the offsets. */
+    WARPGROUP_MOST_GROUPS = 4096,
+};

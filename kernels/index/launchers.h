@@ -13,9 +13,9 @@ cudaError_t launch_select(launch_site site, line_span a, const watched_indices *
 /* The update by rows, in any order. */
 cudaError_t launch_update_atomic(launch_site site, const line_update *u, const watched_indices *indices);
 
-/* The ordered update from a short list, without sorting. */
-enum { SCANNED_UPDATE_MAX_INDICES = 512 };
-cudaError_t launch_update_scanning(launch_site site, const line_update *u, const watched_indices *indices);
+/* The ordered update from a short list, without sorting. The table must have fewer than 2^31 lines. */
+enum { HASHED_UPDATE_MAX_INDICES = 4096 };
+cudaError_t launch_update_hashed(launch_site site, const line_update *u, const watched_indices *indices);
 
 /* Each of the three sorts fills a sorted index from one list. This is the size of its data. */
 int64_t sorted_indices_bytes(int64_t capacity);

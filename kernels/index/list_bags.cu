@@ -10,6 +10,21 @@ namespace
 
 constexpr int block_threads = 256;
 
+// The last group that starts at or before the position, or the first. The position need not be in it. There must be a
+// group.
+__device__ int64_t group_near(const index_list &offsets, int64_t position)
+{
+    int64_t group = 0;
+    for (int64_t last = groups_in(&offsets) - 1; group < last;) {
+        const int64_t middle = last - (last - group) / 2;
+        if (offset_at(&offsets, middle) <= position)
+            group = middle;
+        else
+            last = middle - 1;
+    }
+    return group;
+}
+
 __global__ void __launch_bounds__(block_threads)
     list_bags_kernel(const __grid_constant__ list_bags_job job, const __grid_constant__ watched_bags watched,
                      unsigned *left_out)

@@ -6,7 +6,11 @@
 namespace
 {
 
+template <bool Plain, class Piece>
 struct BagSource {
+    static constexpr bool is_plain = Plain;
+    static constexpr bool has_positions =
+        std::is_same_v<Piece, PooledMaximum<float>> || std::is_same_v<Piece, PooledMaximum<double>>;
     const pool_job &job;
 
     __device__ const line_span &lines() const { return job.a; }
@@ -18,9 +22,11 @@ struct BagSource {
         return {found.line, static_cast<T>(found.factor), static_cast<int32_t>(position)};
     }
 
-    __device__ position_range segment_of(int64_t position) const
+    __device__ position_range segment_of(const Team &team, int64_t position) const
     {
-        return positions_of_group(&job.bags.offsets, group_near(job.bags.offsets, position));
+        const index_list *offsets = &job.bags.offsets;
+        const auto starts_later = [&](int64_t group) { return offset_at(offsets, group) > position; };
+        return positions_of_group(offsets, team.search(1, groups_in(offsets), starts_later) - 1);
     }
 
     template <class T>
@@ -56,28 +62,31 @@ __device__ void store_result(const pool_job &job, int64_t group, int64_t pack, t
         store_pack(lines_of_winners(job.winners, job.c.width), group, pack, winners);
 }
 
-template <class Stored, class Piece>
+// This launch also checks the index and the offsets.
+template <class Stored, class Piece, bool Plain>
 __global__ void __launch_bounds__(team_block_threads)
-    bag_pieces_kernel(const __grid_constant__ pool_job job, const TeamShape shape, Piece *pieces)
+    bag_pieces_kernel(const __grid_constant__ pool_job job, const __grid_constant__ watched_bags watched,
+                      const TeamShape shape, Piece *pieces)
 {
-    run_later_piece<Stored>(Team(shape), BagSource{job}, job.bags.index.length, pieces);
-}
-
-template <class Stored, class Piece>
-__global__ void __launch_bounds__(team_block_threads)
-    pool_kernel(const __grid_constant__ pool_job job, const __grid_constant__ watched_bags watched,
-                const TeamShape shape, const Piece *pieces)
-{
+    pdl_launch_dependents();
     report_any_bad(watched.offsets);
     report_any_bad(watched.index);
+    run_later_piece<Stored>(Team(shape), BagSource<Plain, Piece>{job}, job.bags.index.length, pieces);
+}
+
+template <class Stored, class Piece, bool Plain>
+__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 ? 7 : 1)
+    pool_kernel(const __grid_constant__ pool_job job, const TeamShape shape, const Piece *pieces)
+{
     const Team team(shape);
     if (team.number >= job.c.lines)
         return;
     const position_range group = positions_of_group(&job.bags.offsets, team.number);
     team.for_each_pack([&](int64_t pack) {
         store_result<Computed<Stored>>(job, team.number, pack,
-                                       pool_segment<Stored>(team, BagSource{job}, group, pack, pieces));
+                                       pool_segment<Stored>(team, BagSource<Plain, Piece>{job}, group, pack, pieces));
     });
+    outlast_later_pieces();
 }
 
 // Calls body(element, piece) with dummies of the table's type, and of what is pooled.
@@ -98,17 +107,23 @@ int64_t pool_bytes(const pool_job *job)
     return windows_after_first(job->bags.index.length) * TeamShape(job->c.width).packs * piece_bytes;
 }
 
-// The second launch checks the whole index, so it has a thread for every few positions even if the groups are few.
+// The first launch has a thread for every few offsets, even if the positions are few.
 cudaError_t launch_pool(launch_site site, const pool_job *job, const watched_bags *watched, void *workspace)
 {
     const TeamShape shape(job->c.width);
-    const int64_t windows = windows_after_first(job->bags.index.length);
+    const int64_t windows = max_i64(windows_after_first(job->bags.index.length), ceil_div(job->c.lines, PIECE_ENTRIES));
     return with_piece(*job, [&](auto element, auto piece) {
         using Stored = decltype(element);
         using Piece = decltype(piece);
         auto *pieces = static_cast<Piece *>(workspace);
-        CUDA_TRY(launch(site, shape.grid(windows), bag_pieces_kernel<Stored, Piece>, *job, shape, pieces));
-        return launch(site, shape.grid(max_i64(job->c.lines, windows)), pool_kernel<Stored, Piece>, *job, *watched,
-                      shape, static_cast<const Piece *>(pieces));
+        return with_flag(are_plain<Stored>(job->a), [&](auto plain) {
+            constexpr bool is_plain = decltype(plain)::value;
+            CUDA_TRY(launch(site, shape.grid(windows), bag_pieces_kernel<Stored, Piece, is_plain>, *job, *watched,
+                            shape, pieces));
+            Grid grid = shape.grid(job->c.lines);
+            grid.use_pdl = true;
+            return launch(site, grid, pool_kernel<Stored, Piece, is_plain>, *job, shape,
+                          static_cast<const Piece *>(pieces));
+        });
     });
 }

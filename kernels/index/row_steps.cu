@@ -1,14 +1,20 @@
 // Applies the runs of a sorted index to a table: an optimiser's step, an ordered update, or a compact gradient.
 //
-// There is a team for each entry, and those at the start of a run take it, as weighted_sums.cuh describes. A run's sum
-// stays in registers until the step has used it, so the table and its state are read and written once.
+// A team has an entry for each of its lanes, and takes the runs that start at those, as weighted_sums.cuh describes.
+// Most runs are short, and their time is that of a few dependent loads. So the lanes first fetch, side by side, what
+// all the team's runs will read. The giant runs take longest, so they have the first teams to themselves.
+//
+// A run's sum stays in registers until the step has used it, so the table and its state are read and written once.
 #include "kernels/index/sorted_indices.cuh"
 #include "kernels/index/weighted_sums.cuh"
 
 namespace
 {
 
+// A plain one has no winners, and its tables have whole packs of the computing type.
+template <bool Plain>
 struct RunSource {
+    static constexpr bool is_plain = Plain, has_positions = !Plain;
     const row_step_job &job;
     const SortedIndices &sorted;
 
@@ -22,19 +28,33 @@ struct RunSource {
         return {found.line, static_cast<T>(found.factor), static_cast<int32_t>(position)};
     }
 
-    __device__ position_range segment_of(int64_t entry) const
+    // Most runs are short, so the search has a limit that grows until the run ends within it.
+    __device__ int64_t end_of_run(const Team &team, int64_t entry, unsigned line) const
     {
-        const auto inside = static_cast<unsigned>(entry);
-        const unsigned line = sorted.lines[inside];
-        if (line == sorted.limit || starts_run(sorted.reader(), inside))
-            return {entry, line == sorted.limit ? entry : end_of_run(sorted.reader(), sorted.length, inside)};
-        return {count_below(sorted.lines, inside, line), end_of_run(sorted.reader(), sorted.length, inside)};
+        const auto is_past = [&](int64_t other) { return sorted.lines[other] != line; };
+        for (int64_t reach = team.size;; reach *= team.size) {
+            const int64_t limit = min(entry + reach, int64_t{sorted.length});
+            entry = team.search(entry, limit, is_past);
+            if (entry < limit || limit == sorted.length)
+                return entry;
+        }
+    }
+
+    // Only as much of it as a later piece from this window needs, and none if the entry starts its run.
+    __device__ position_range segment_of(const Team &team, int64_t entry) const
+    {
+        const unsigned line = sorted.lines[entry];
+        if (line == sorted.limit || sorted.lines[entry - 1] != line)
+            return {entry, entry};
+        return {team.search(0, entry, [&](int64_t other) { return sorted.lines[other] == line; }),
+                team.search(entry, min(entry + 2 * PIECE_ENTRIES, int64_t{sorted.length}),
+                            [&](int64_t other) { return sorted.lines[other] != line; })};
     }
 
     template <class T>
     __device__ unsigned columns_of(const Term<T> &term, int64_t pack) const
     {
-        if (!job.winners.data)
+        if (Plain || !job.winners.data)
             return ~0U;
         const auto winners = load_pack<int32_t>(lines_of_winners(job.winners, job.gradient.width), term.line, pack);
         unsigned won = 0;
@@ -46,15 +66,15 @@ struct RunSource {
 };
 
 // One team's run, and what it does to its line.
-template <class Stored>
+template <class Stored, bool Plain>
 class Run
 {
     using T = Computed<Stored>;
 
 public:
-    __device__ Run(const Team &team, const RunSource &source, const PooledSum<T> *pieces, int64_t line)
-        : team_(team), source_(source), job_(source.job), pieces_(pieces), entries_(source.segment_of(team.number)),
-          line_(line)
+    __device__ Run(const Team &team, const RunSource<Plain> &source, const PooledSum<T> *pieces, position_range entries,
+                   int64_t line)
+        : team_(team), source_(source), job_(source.job), pieces_(pieces), entries_(entries), line_(line)
     {
     }
 
@@ -66,7 +86,7 @@ public:
                 for (int i = 0; i < LINE_PACK; i++)
                     values.at[i] = BY_TYPE(T, updated)(values.at[i], term.factor, x.at[i], k);
             });
-            store_computed(job_.tables[0], line_, pack, values);
+            write(0, pack, values);
         });
     }
 
@@ -85,7 +105,7 @@ public:
                 if (pass == 0)
                     add_squares(squares, sums, pack, k);
                 else if (job_.action == STORE_SUM)
-                    store_computed(job_.tables[0], line_, pack, sums);
+                    write(0, pack, sums);
                 else
                     step_pack(sums, row_sum, pack, k);
             });
@@ -95,9 +115,25 @@ public:
     }
 
 private:
+    __device__ LinePack<T> &plain_pack(int table, int64_t pack) const
+    {
+        const line_span &s = job_.tables[table];
+        return reinterpret_cast<LinePack<T> *>(static_cast<T *>(s.data) + line_ * s.line_stride)[pack];
+    }
+
     __device__ LinePack<T> read(int table, int64_t pack) const
     {
-        return reads_table(&job_, table) ? load_computed<T>(job_.tables[table], line_, pack) : LinePack<T>{};
+        if (!reads_table(&job_, table) || pack >= team_.packs)
+            return {};
+        return Plain ? plain_pack(table, pack) : load_computed<T>(job_.tables[table], line_, pack);
+    }
+
+    __device__ void write(int table, int64_t pack, const LinePack<T> &values) const
+    {
+        if (!Plain)
+            store_computed(job_.tables[table], line_, pack, values);
+        else if (pack < team_.packs)
+            plain_pack(table, pack) = values;
     }
 
     __device__ void add_squares(double &squares, const LinePack<T> &sums, int64_t pack, const T *k) const
@@ -113,7 +149,7 @@ private:
     // The state has one column, so only the first lane reads or writes it.
     __device__ T grow_row_sum(double squares) const
     {
-        LinePack<T> state = read(1, team_.lane);
+        LinePack<T> state = load_computed<T>(job_.tables[1], line_, team_.lane);
         state.at[0] += static_cast<T>(team_.add_in_pairs(squares) / static_cast<double>(job_.gradient.width));
         store_computed(job_.tables[1], line_, team_.lane, state);
         return team_.from_lane(state.at[0], 0);
@@ -137,56 +173,98 @@ private:
 #pragma unroll
         for (int table = 0; table < MAX_OUTPUTS; table++) {
             if (table < tables && job_.tables[table].data)
-                store_computed(job_.tables[table], line_, pack, values[table]);
+                write(table, pack, values[table]);
         }
     }
 
     const Team &team_;
-    const RunSource &source_;
+    const RunSource<Plain> &source_;
     const row_step_job &job_;
     const PooledSum<T> *pieces_;
     position_range entries_;
     int64_t line_;
 };
 
-// The workspace starts with the scalars, which one thread of the first launch works out for all of the second.
-template <class T>
-struct StepWorkspace {
-    T k[MAX_SCALARS];
-
-    __device__ PooledSum<T> *pieces() { return reinterpret_cast<PooledSum<T> *>(this + 1); }
-};
-
-template <class Stored>
+template <class Stored, bool Plain>
 __global__ void __launch_bounds__(team_block_threads)
-    run_pieces_kernel(const __grid_constant__ row_step_job job, const SortedIndices sorted, const TeamShape shape,
-                      StepWorkspace<Computed<Stored>> *workspace)
+    run_pieces_kernel(const __grid_constant__ row_step_job job, const __grid_constant__ SortedIndices sorted,
+                      const TeamShape shape, PooledSum<Computed<Stored>> *pieces)
 {
-    if (block_number() == 0 && threadIdx.x == 0) {
-        double k[MAX_SCALARS];
-        settle_step_scalars(&job, k);
-        for (int i = 0; i < MAX_SCALARS; i++)
-            workspace->k[i] = static_cast<Computed<Stored>>(k[i]);
-    }
-    if (job.action != UPDATE_IN_ORDER)
-        run_later_piece<Stored>(Team(shape), RunSource{job, sorted}, sorted.length, workspace->pieces());
+    pdl_launch_dependents();
+    run_later_piece<Stored>(Team(shape), RunSource<Plain>{job, sorted}, sorted.length, pieces);
 }
 
-template <class Stored>
-__global__ void __launch_bounds__(team_block_threads)
-    row_steps_kernel(const __grid_constant__ row_step_job job, const SortedIndices sorted, const TeamShape shape,
-                     const unsigned *run_numbers, StepWorkspace<Computed<Stored>> *workspace)
+__device__ void prefetch_to_l1(const void *address)
 {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
+// Starts to fetch the first bytes of a line of each table that will be read.
+template <class T>
+__device__ void prefetch_line(const row_step_job &job, int64_t line)
+{
+    constexpr int most_bytes = 1024, step = 64;
+#pragma unroll
+    for (int table = 0; table < MAX_OUTPUTS; table++) {
+        const line_span &s = job.tables[table];
+        const int bytes =
+            reads_table(&job, table) ? static_cast<int>(min(s.width * int{sizeof(T)}, int64_t{most_bytes})) : 0;
+#pragma unroll 1
+        for (int at = 0; at < bytes; at += step)
+            prefetch_to_l2(static_cast<const T *>(s.data) + line * s.line_stride + at / sizeof(T));
+    }
+}
+
+template <class Stored, bool Plain>
+__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 ? 5 : 1)
+    row_steps_kernel(const __grid_constant__ row_step_job job, const __grid_constant__ SortedIndices sorted,
+                     const TeamShape shape, const unsigned *run_numbers, const PooledSum<Computed<Stored>> *pieces)
+{
+    using T = Computed<Stored>;
     const Team team(shape);
-    const auto entry = static_cast<unsigned>(team.number);
-    if (team.number >= sorted.length || sorted.lines[entry] == sorted.limit || !starts_run(sorted.reader(), entry))
-        return;
-    const RunSource source = {job, sorted};
-    const Run<Stored> run(team, source, workspace->pieces(), (run_numbers ? run_numbers : sorted.lines)[entry]);
-    if (job.action == UPDATE_IN_ORDER)
-        run.update_in_order(workspace->k);
-    else
-        run.step(workspace->k);
+    const RunSource<Plain> source = {job, sorted};
+    const bool has_giant = team.number < max_giant_runs && team.number < sorted.counts->giant;
+    const int64_t first = has_giant                      ? sorted.giant_runs[team.number].first
+                          : team.number < max_giant_runs ? sorted.length
+                                                         : (team.number - max_giant_runs) * team.size;
+    const auto entry = static_cast<unsigned>(min(first + team.lane, int64_t{sorted.length}));
+    const unsigned line = sorted.line_at(entry);
+    const bool is_boundary = entry == sorted.length || starts_run(sorted.reader(), entry);
+    const bool is_start = is_boundary && line != sorted.limit;
+    if (Plain && is_start)
+        prefetch_line<T>(job, line);
+    if (line != sorted.limit && job.terms.groups) {
+        prefetch_to_l1(job.terms.groups + sorted.positions[entry]);
+        prefetch_to_l1(job.terms.factors + sorted.positions[entry]);
+    }
+
+    __shared__ T k[MAX_SCALARS];
+    if (threadIdx.x == 0) {
+        double settled[MAX_SCALARS];
+        settle_step_scalars(&job, settled);
+        for (int i = 0; i < MAX_SCALARS; i++)
+            k[i] = static_cast<T>(settled[i]);
+    }
+    __syncthreads();
+
+    const unsigned boundaries = team.vote(is_boundary);
+#pragma unroll 1
+    for (unsigned starts = team.vote(is_start); starts != 0; starts &= starts - 1) {
+        const int lane = __ffs(static_cast<int>(starts)) - 1;
+        const unsigned own_line = team.from_lane(line, lane), later = boundaries >> lane >> 1;
+        const position_range entries = {first + lane, later != 0
+                                                          ? first + lane + __ffs(static_cast<int>(later))
+                                                          : source.end_of_run(team, first + team.size, own_line)};
+        if (!has_giant && sorted.is_giant({static_cast<unsigned>(entries.first), static_cast<unsigned>(entries.end)}))
+            break;
+        const Run<Stored, Plain> run(team, source, pieces, entries,
+                                     run_numbers ? run_numbers[entries.first] : own_line);
+        if (job.action == UPDATE_IN_ORDER)
+            run.update_in_order(k);
+        else
+            run.step(k);
+    }
+    outlast_later_pieces();
 }
 
 int64_t windows_of(const row_step_job &job)
@@ -194,27 +272,43 @@ int64_t windows_of(const row_step_job &job)
     return job.action == UPDATE_IN_ORDER ? 0 : windows_after_first(job.sorted.length);
 }
 
+template <class Stored>
+bool is_plain(const row_step_job &job)
+{
+    bool plain = are_plain<Stored>(job.gradient) && !job.winners.data;
+    for (int table = 0; table < (job.action == ROWWISE_ADAGRAD_ROWS ? 1 : MAX_OUTPUTS); table++) {
+        const line_span &s = job.tables[table];
+        plain &= !s.data || (!is_16_bit(s.type) && has_whole_packs<Computed<Stored>>(s));
+    }
+    return plain;
+}
+
 } // namespace
 
 int64_t row_step_bytes(const row_step_job *job)
 {
     return with_floating_type(computing_type(job->gradient.type), [&](auto element) {
-        using T = decltype(element);
-        return int64_t{sizeof(StepWorkspace<T>)} +
-               windows_of(*job) * TeamShape(job->gradient.width).packs * int64_t{sizeof(PooledSum<T>)};
+        return windows_of(*job) * TeamShape(job->gradient.width).packs * int64_t{sizeof(PooledSum<decltype(element)>)};
     });
 }
 
 cudaError_t launch_row_step(launch_site site, const row_step_job *job, const void *run_numbers, void *workspace)
 {
+    if (job->sorted.length == 0)
+        return cudaSuccess;
     const TeamShape shape(job->gradient.width);
     const SortedIndices sorted(job->sorted);
+    Grid grid = shape.grid(max_giant_runs + ceil_div(job->sorted.length, 1 << shape.bits));
+    grid.use_pdl = windows_of(*job) > 0;
     return with_stored_floating_type(job->gradient.type, [&](auto element) {
         using Stored = decltype(element);
-        auto *memory = static_cast<StepWorkspace<Computed<Stored>> *>(workspace);
-        CUDA_TRY(launch(site, shape.grid(max_i64(windows_of(*job), 1)), run_pieces_kernel<Stored>, *job, sorted, shape,
-                        memory));
-        return launch(site, shape.grid(job->sorted.length), row_steps_kernel<Stored>, *job, sorted, shape,
-                      static_cast<const unsigned *>(run_numbers), memory);
+        auto *pieces = static_cast<PooledSum<Computed<Stored>> *>(workspace);
+        return with_flag(is_plain<Stored>(*job), [&](auto flag) {
+            constexpr bool plain = decltype(flag)::value;
+            CUDA_TRY(launch(site, shape.grid(windows_of(*job)), run_pieces_kernel<Stored, plain>, *job, sorted, shape,
+                            pieces));
+            return launch(site, grid, row_steps_kernel<Stored, plain>, *job, sorted, shape,
+                          static_cast<const unsigned *>(run_numbers), pieces);
+        });
     });
 }

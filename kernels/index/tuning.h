@@ -42,7 +42,8 @@ enum {
      *     256 x 300          7
      *     512 x 512         14        12
      */
-    UPDATE_SCAN_MAX_ELEMENTS = 1 << 17,
+    HASHED_UPDATE_MAX_ELEMENTS = 1 << 19,
+    HASHED_UPDATE_WHOLE_CHUNK_FROM = 5,
 
     /* A run is long, and gets a block instead of a thread, from LONG_RUN_OF_FEW entries on in a list of up to
      * LONG_RUN_FEW_INDICES, and so on. A thread waits for memory once in six entries, which dominates a short call.

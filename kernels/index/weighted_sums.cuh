@@ -2,18 +2,19 @@
 // pass over the runs of a sorted index. Either is called a segment here.
 //
 // A team of up to 32 neighbouring lanes takes a segment, and each lane has a pack of four elements of the line. The
-// lanes fetch a term each and pass them round by shuffles, so that an index is decoded once. They then load four lines
+// lanes fetch a term each and pass them round by shuffles, so that an index is decoded once. They then load eight lines
 // at a time, which keeps that many loads in flight.
 //
 // A segment's own team runs only its first piece. A launch before it runs the later pieces of all segments side by
 // side, and leaves them in the workspace. That launch has a team for each window of PIECE_ENTRIES terms, because at
-// most one later piece starts in a window. So nothing has to list the long segments.
+// most one later piece starts in a window. So nothing has to list the long segments. From sm_90 on the two launches
+// overlap, and only a team with a long segment waits for the first.
 #pragma once
 
-#include "kernels/common/scalar.cuh"
+#include "kernels/common/stored_row.cuh"
 #include "spec/pool.h"
 
-constexpr int team_block_threads = 128, lines_in_flight = 4;
+constexpr int team_block_threads = 128, lines_in_flight = 8;
 
 // How a launch covers lines of some width.
 struct TeamShape {
@@ -41,12 +42,18 @@ public:
     {
     }
 
-    // The whole team must call these three.
+    // The whole team must call these five.
 
     template <class Value>
     __device__ Value from_lane(Value mine, int source) const
     {
         return __shfl_sync(mask_, mine, source, size);
+    }
+
+    // A bit for each of the team's lanes.
+    __device__ unsigned vote(bool mine) const
+    {
+        return (__ballot_sync(mask_, mine) & mask_) >> (lane_of_thread() - lane);
     }
 
     // The end of a sum along a line. Each lane gets the result.
@@ -55,6 +62,21 @@ public:
         for (int distance = 1; distance < size; distance *= 2)
             partial += from_lane(partial, lane ^ distance);
         return partial + 0;
+    }
+
+    // The first number in [first, end) that is_past(), or else `end`. All those after it must be past too. It is a
+    // binary search, but with a probe for each lane.
+    template <class IsPast>
+    __device__ int64_t search(int64_t first, int64_t end, IsPast is_past) const
+    {
+        while (first < end) {
+            const int64_t stride = (end - first + size - 1) >> (__ffs(size) - 1);
+            const int64_t probe = first + (lane + 1) * stride - 1;
+            const unsigned past = vote(probe >= end || is_past(probe));
+            first += (past == 0 ? size : __ffs(static_cast<int>(past)) - 1) * stride;
+            end = min(end, first + stride - 1);
+        }
+        return min(first, end);
     }
 
     // Calls body(pack) for each of this lane's packs. The last may lie past the end of the line.
@@ -79,7 +101,7 @@ template <class T>
 using LinePack = Pack<T, LINE_PACK>;
 
 template <class Stored>
-__device__ bool has_whole_packs(const line_span &s)
+__host__ __device__ bool has_whole_packs(const line_span &s)
 {
     return s.element_stride == 1 && (s.line_stride | s.width) % LINE_PACK == 0 &&
            reinterpret_cast<uintptr_t>(s.data) % sizeof(LinePack<Stored>) == 0;
@@ -143,8 +165,10 @@ __device__ inline line_span lines_of_winners(const winner_table &winners, int64_
     return {winners.data, CUMAT_I32, 1, 0, width, 0, winners.row_stride, 1};
 }
 
-// ---- Terms. A Source has lines(), term(i), segment_of(i) for the segment that holds term i, and
-// columns_of(term, pack), with a bit for each element that counts. ----
+// ---- Terms. A Source has lines(), term(i), segment_of(team, i) for the segment that holds term i, and
+// columns_of(term, pack), with a bit for each element that counts. It also has two constants. If it `is_plain`, its
+// lines are whole packs within 2^32 packs of the first, which makes a load a few instructions. Nothing may then look at
+// a term's line. Unless it `has_positions`, nothing may look at a term's position. ----
 
 template <class T>
 struct Term {
@@ -158,26 +182,52 @@ template <class Stored, class Source, class Body>
 __device__ void for_each_term(const Team &team, const Source &source, position_range range, int64_t pack, Body body)
 {
     using T = Computed<Stored>;
+    using Line = std::conditional_t<Source::is_plain, uint32_t, int64_t>;
+    constexpr int burst = Source::is_plain && sizeof(Stored) < 8 ? lines_in_flight : lines_in_flight / 2;
+    const line_span &lines = source.lines();
+    const auto *own_pack = held(static_cast<const LinePack<Stored> *>(lines.data) + min(pack, team.packs - 1));
+    const auto own_term = [&](int64_t first) {
+        return first + team.lane < range.end ? source.template term<T>(first + team.lane) : Term<T>{NO_LINE};
+    };
+    Term<T> next = own_term(range.first);
 #pragma unroll 1
     for (int64_t first = range.first; first < range.end; first += team.size) {
-        const Term<T> mine =
-            first + team.lane < range.end ? source.template term<T>(first + team.lane) : Term<T>{NO_LINE};
+        const Term<T> mine = next;
+        next = own_term(first + team.size);
+        // In a plain source it is the distance from the first line in packs, and a term without a line loads the first.
+        const auto own_line = static_cast<Line>(
+            Source::is_plain ? max(mine.line, int64_t{0}) * (lines.line_stride / LINE_PACK) : mine.line);
+        unsigned present = team.vote(mine.line >= 0);
+        const auto take_burst = [&](auto length, int lane, unsigned wanted) {
+            constexpr int count = decltype(length)::value;
+            Line found[count];
+            LinePack<Stored> values[count] = {};
+#pragma unroll
+            for (int i = 0; i < count; i++) {
+                found[i] = team.from_lane(own_line, lane + i);
+                if (Source::is_plain)
+                    values[i] = in_global<LinePack<Stored>>(own_pack + found[i]);
+                else if (wanted >> i & 1)
+                    values[i] = load_pack<Stored>(lines, found[i], pack);
+            }
+#pragma unroll
+            for (int i = 0; i < count; i++) {
+                const Term<T> term = {found[i], team.from_lane(mine.factor, lane + i),
+                                      Source::has_positions ? team.from_lane(mine.position, lane + i) : 0};
+                if (wanted >> i & 1)
+                    body(term, convert_each<T>(values[i]));
+            }
+        };
+        // The usual cases get code of their own: a burst with every term, and the short runs of a sorted index.
+        constexpr unsigned whole_burst = (1U << burst) - 1;
 #pragma unroll 1
-        for (int lane = 0; lane < team.size && first + lane < range.end; lane += lines_in_flight) {
-            Term<T> terms[lines_in_flight];
-            LinePack<Stored> values[lines_in_flight] = {};
-#pragma unroll
-            for (int i = 0; i < lines_in_flight; i++) {
-                terms[i] = {team.from_lane(mine.line, lane + i), team.from_lane(mine.factor, lane + i),
-                            team.from_lane(mine.position, lane + i)};
-                if (terms[i].line >= 0)
-                    values[i] = load_pack<Stored>(source.lines(), terms[i].line, pack);
-            }
-#pragma unroll
-            for (int i = 0; i < lines_in_flight; i++) {
-                if (terms[i].line >= 0)
-                    body(terms[i], convert_each<T>(values[i]));
-            }
+        for (int lane = 0; present != 0; lane += burst, present >>= burst) {
+            if (Source::is_plain && (present & whole_burst) == whole_burst)
+                take_burst(std::integral_constant<int, burst>{}, lane, whole_burst);
+            else if (Source::is_plain && present >> 2 == 0)
+                take_burst(std::integral_constant<int, 2>{}, lane, present);
+            else
+                take_burst(std::integral_constant<int, burst>{}, lane, present);
         }
     }
 }
@@ -285,7 +335,7 @@ __device__ void run_later_piece(const Team &team, const Source &source, int64_t 
     const int64_t window = (team.number + 1) * PIECE_ENTRIES;
     if (window >= terms)
         return;
-    const position_range segment = source.segment_of(window);
+    const position_range segment = source.segment_of(team, window);
     const int64_t first = window + (segment.first & (PIECE_ENTRIES - 1));
     if (segment.first >= window || first >= segment.end)
         return;
@@ -302,9 +352,33 @@ __device__ typename Piece::Total pool_segment(const Team &team, const Source &so
 {
     typename Piece::Total total(segment.end - segment.first);
     total.add(run_piece<Stored, Piece>(team, source, segment.first, segment.end, pack));
-#pragma unroll 4
-    for (int64_t first = segment.first + PIECE_ENTRIES; first < segment.end && pack < team.packs;
-         first += PIECE_ENTRIES)
-        total.add(pieces[place_of_piece(team, first, pack)]);
+    if (segment.end - segment.first <= PIECE_ENTRIES || pack >= team.packs)
+        return total;
+    pdl_wait();
+    constexpr int burst = 128 / sizeof(Piece);
+#pragma unroll 1
+    for (int64_t first = segment.first + PIECE_ENTRIES; first < segment.end; first += burst * PIECE_ENTRIES) {
+        Piece loaded[burst];
+#pragma unroll
+        for (int i = 0; i < burst; i++)
+            loaded[i] = pieces[place_of_piece(
+                team, first + i * PIECE_ENTRIES < segment.end ? first + i * PIECE_ENTRIES : first, pack)];
+#pragma unroll
+        for (int i = 0; i < burst && first + i * PIECE_ENTRIES < segment.end; i++)
+            total.add(loaded[i]);
+    }
     return total;
+}
+
+// What follows the second launch waits only for that one, so it must not end before the first has.
+__device__ inline void outlast_later_pieces()
+{
+    if (block_number() == 0 && threadIdx.x == 0)
+        pdl_wait();
+}
+
+template <class Stored>
+bool are_plain(const line_span &lines)
+{
+    return has_whole_packs<Stored>(lines) && lines.lines * lines.line_stride / LINE_PACK <= UINT32_MAX;
 }

@@ -9,29 +9,34 @@
 namespace
 {
 
-template <class T, int N, softmax_kind Kind>
-__global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS, 1)
+template <class Form, softmax_kind Kind>
+__global__ void __launch_bounds__(Form::most_threads, 1)
     causal_softmax_kernel(const __grid_constant__ causal_softmax_job job, const Teams teams)
 {
-    const Teammate<N> me(teams);
+    using T = typename Form::T;
+    using Row = typename Form::Row;
+    const Teammate<Form> me(teams);
     const bool exists = me.team() < teams.count;
     int64_t row = me.team();
     const int64_t item = teams.per_item.divide(row);
     const int visible = exists ? static_cast<int>(visible_columns(&job.c, row)) : 0;
-    const StoredRow<T, N> a(job.a, item, row), gradient(job.gradient, item, row), c(job.c, item, row);
     const auto scale = static_cast<T>(job.scale);
     pdl_launch_dependents();
     pdl_wait();
+    OwnPacks<Form> a(me, Row(job.a, item, row), visible);
+    OwnPacks<Form> gradient(me, Row(job.gradient, item, row), IS_BACKWARD(Kind) ? visible : 0);
+    a.await();
+    gradient.await();
 
     // Returns body(x, g) for each visible element of a pack, and 0 for the others.
-    const auto for_visible = [&](int col, auto body) {
-        Pack<T, N> results = {};
-        if (col >= visible)
+    const auto for_visible = [&](PackPosition at, auto body) {
+        typename Form::Values results = {};
+        if (at.col >= visible)
             return results;
-        const Pack<T, N> x = a.load(col);
-        const Pack<T, N> g = IS_BACKWARD(Kind) ? gradient.load(col) : x;
-        for (int j = 0; j < N; j++) {
-            if (col + j < visible)
+        const auto x = a[at];
+        const auto g = IS_BACKWARD(Kind) ? gradient[at] : x;
+        for (int j = 0; j < Form::pack; j++) {
+            if (at.col + j < visible)
                 results.at[j] = body(x.at[j], g.at[j]);
         }
         return results;
@@ -39,27 +44,37 @@ __global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS, 1)
 
     T maximum = -INFINITY;
     if constexpr (!IS_BACKWARD(Kind)) {
-        me.for_each_pack(
-            visible, [&](int col) { for_visible(col, [&](T x, T) { return maximum = fmax(maximum, scale * x); }); });
+        me.for_each_pack(visible, [&](PackPosition at) {
+            for_visible(at, [&](T x, T) { return maximum = fmax(maximum, scale * x); });
+        });
         maximum = me.largest(maximum);
     }
+    // Terms that replace their elements in registers save the last pass an exp.
+    constexpr bool keeps_terms = KEEPS_TERMS(Kind) && Form::holds;
     Partials<T, 1> sum = {};
-    me.for_each_pack(visible, [&](int col) {
-        for_visible(col, [&](T x, T g) { return sum.at[0] += BY_TYPE(T, causal_term)(Kind, scale, x, g, maximum); });
+    me.for_each_pack(visible, [&](PackPosition at) {
+        const auto terms =
+            for_visible(at, [&](T x, T g) { return BY_TYPE(T, causal_term)(Kind, scale, x, g, maximum); });
+        for (const T term : terms.at)
+            sum.at[0] += term;
+        if (keeps_terms)
+            a.set(at, terms);
     });
     const T factor = BY_TYPE(T, softmax_factor)(Kind, me.add_up(sum).at[0]);
-    me.for_each_pack(exists ? static_cast<int>(job.c.cols) : 0, [&](int col) {
-        c.store(col, for_visible(
-                         col, [&](T x, T g) { return BY_TYPE(T, causal_result)(Kind, scale, x, g, maximum, factor); }));
+    const Row c(job.c, item, row);
+    me.for_each_pack(exists ? static_cast<int>(job.c.cols) : 0, [&](PackPosition at) {
+        c.store(at.col, for_visible(at, [&](T x, T g) {
+                    return keeps_terms ? BY_TYPE(T, softmax_result)(Kind, x, g, maximum, factor)
+                                       : BY_TYPE(T, causal_result)(Kind, scale, x, g, maximum, factor);
+                }));
     });
 }
 
 template <softmax_kind Kind>
 cudaError_t launch_kind(launch_site site, const causal_softmax_job &job)
 {
-    return launch_teams(site, job, job.c.count * job.c.rows, [](auto element, auto pack) {
-        return causal_softmax_kernel<decltype(element), decltype(pack)::value, Kind>;
-    });
+    return launch_teams(site, job, job.c.count * job.c.rows, {job.a, job.gradient, job.c},
+                        [](auto form) { return causal_softmax_kernel<decltype(form), Kind>; });
 }
 
 } // namespace

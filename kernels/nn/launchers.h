@@ -10,6 +10,9 @@
 extern "C" {
 #endif
 
+/* Whether the softmax kernel can take this job's 16-bit operands: their rows are aligned, and fit in shared memory. */
+bool softmax_kernel_converts(const card *on, const softmax_job *job);
+
 /* Only CROSS_ENTROPY reads `labels`. */
 cudaError_t launch_softmax(launch_site site, const softmax_job *job, const watched_indices *labels);
 

@@ -15,31 +15,34 @@ __device__ T *saved_for(const span &saved, int64_t item, int64_t row)
     return static_cast<T *>(saved.data) + item * saved.batch_stride + row * saved.row_stride;
 }
 
-template <class T, int N>
-__global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS, 1)
+template <class Form>
+__global__ void __launch_bounds__(Form::most_threads, Form::holds ? 4 : 1)
     norm_kernel(const __grid_constant__ norm_job job, const Teams teams)
 {
-    const Teammate<N> me(teams);
+    using T = typename Form::T;
+    using Row = typename Form::Row;
+    const Teammate<Form> me(teams);
     const int length = me.team() < teams.count ? static_cast<int>(job.c.cols) : 0;
     const auto cols = static_cast<T>(job.c.cols);
     int64_t row = me.team();
     const int64_t item = teams.per_item.divide(row);
-    const StoredRow<T, N> a(job.a, item, row), c(job.c, item, row), gain(job.gain), bias(job.bias);
     pdl_launch_dependents();
     pdl_wait();
+    OwnPacks<Form> a(me, Row(job.a, item, row), length);
+    a.await();
 
     T mean = 0;
     if (job.kind == LAYER_NORM) {
         Partials<T, 1> sum = {};
-        me.for_each_pack(length, [&](int col) {
-            for (const T x : a.load(col).at)
+        me.for_each_pack(length, [&](PackPosition at) {
+            for (const T x : a[at].at)
                 sum.at[0] += x;
         });
         mean = me.add_up(sum).at[0] / cols;
     }
     Partials<T, FORWARD_SUMS> sums = {};
-    me.for_each_pack(length, [&](int col) {
-        for (const T x : a.load(col).at) {
+    me.for_each_pack(length, [&](PackPosition at) {
+        for (const T x : a[at].at) {
             for (int i = 0; i < FORWARD_SUMS; i++)
                 sums.at[i] += BY_TYPE(T, forward_term)(i, x, mean);
         }
@@ -49,84 +52,139 @@ __global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS, 1)
     if (job.saved.data && length > 0 && me.is_first())
         BY_TYPE(T, save_statistics)(job.kind, statistics, saved_for<T>(job.saved, item, row));
 
-    me.for_each_pack(length, [&](int col) {
-        Pack<T, N> x = a.load(col);
-        const Pack<T, N> gains = gain.load(col, 1);
-        const Pack<T, N> biases = bias.load(col, 0);
-        for (int j = 0; j < N; j++)
+    const Row c(job.c, item, row), gain(job.gain), bias(job.bias);
+    me.for_each_pack(length, [&](PackPosition at) {
+        auto x = a[at];
+        const auto gains = gain.load(at.col, 1), biases = bias.load(at.col, 0);
+        for (int j = 0; j < Form::pack; j++)
             x.at[j] = BY_TYPE(T, norm_result)(statistics, x.at[j], gains.at[j], biases.at[j]);
-        c.store(col, x);
+        c.store(at.col, x);
     });
 }
 
-// One row of the team's group, counted through the whole batch. The whole block must call this.
-template <class T, int N>
-__device__ void backward_row(const norm_backward_job &job, const Teams &teams, const Teammate<N> &me, int64_t row)
+// A team's work in the backward pass.
+template <class Form>
+class Group
 {
-    const bool starts_group = row < job.groups;
-    const bool exists = me.team() < job.groups && row < job.c.count * job.c.rows;
-    const int length = exists ? static_cast<int>(job.c.cols) : 0;
-    const int64_t item = teams.per_item.divide(row);
-    const StoredRow<T, N> a(job.a, item, row), gradient(job.gradient, item, row), gain(job.gain);
-    const T *saved = saved_for<T>(job.saved, item, row);
-    const T mean = exists ? BY_TYPE(T, saved_mean)(job.kind, saved) : 0;
+    using T = typename Form::T;
+    using Row = typename Form::Row;
+    using Values = typename Form::Values;
 
-    Partials<T, BACKWARD_SUMS> sums = {};
-    me.for_each_pack(length, [&](int col) {
-        const Pack<T, N> x = a.load(col), g = gradient.load(col), gains = gain.load(col, 1);
-        for (int j = 0; j < N; j++) {
-            for (int i = 0; i < BACKWARD_SUMS; i++)
-                sums.at[i] += BY_TYPE(T, backward_term)(i, x.at[j], g.at[j], gains.at[j], mean);
+public:
+    __device__ Group(const norm_backward_job &job, const Teams &teams)
+        : job_(job), teams_(teams), me_(teams), gain_(me_, Row(job.gain), length_of(me_.team())),
+          gain_sums_(me_, Row(job.gain_sums, 0, me_.team()), 0), bias_sums_(me_, Row(job.bias_sums, 0, me_.team()), 0)
+    {
+        gain_.await();
+    }
+
+    // The whole block must call this.
+    __device__ void take_rows()
+    {
+        for (int64_t first = 0; first < job_.c.count * job_.c.rows; first += job_.groups) {
+            take_row(first + me_.team());
+            me_.synchronise();
         }
-    });
-    sums = me.add_up(sums);
-    if (!exists)
-        return;
-    const auto statistics = BY_TYPE(T, backward_statistics)(job.kind, saved, sums.at, static_cast<T>(job.c.cols));
+        gain_sums_.write_back(me_, length_of(me_.team()));
+        bias_sums_.write_back(me_, length_of(me_.team()));
+    }
 
-    const StoredRow<T, N> c(job.c, item, row), gain_sums(job.gain_sums, 0, me.team()),
-        bias_sums(job.bias_sums, 0, me.team());
-    const auto beta = static_cast<T>(job.beta);
-    me.for_each_pack(length, [&](int col) {
-        const Pack<T, N> x = a.load(col), g = gradient.load(col), gains = gain.load(col, 1), zeros = {};
-        Pack<T, N> results = beta == 0 ? zeros : c.load(col);
-        Pack<T, N> for_gain = starts_group ? zeros : gain_sums.load(col);
-        Pack<T, N> for_bias = starts_group ? zeros : bias_sums.load(col);
-        for (int j = 0; j < N; j++) {
-            results.at[j] = BY_TYPE(T, norm_gradient)(statistics, x.at[j], g.at[j], gains.at[j], beta, results.at[j]);
-            for_gain.at[j] = BY_TYPE(T, add_to_gain_sum)(statistics, x.at[j], g.at[j], for_gain.at[j]);
-            for_bias.at[j] += g.at[j];
-        }
-        c.store(col, results);
-        gain_sums.store(col, for_gain);
-        bias_sums.store(col, for_bias);
-    });
-}
+private:
+    // Rows are counted through the whole batch. One that does not exist has no length.
+    __device__ int length_of(int64_t row) const
+    {
+        return me_.team() < job_.groups && row < job_.c.count * job_.c.rows ? static_cast<int>(job_.c.cols) : 0;
+    }
 
-template <class T, int N>
-__global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS, 1)
-    norm_backward_kernel(const __grid_constant__ norm_backward_job job, const Teams teams)
+    __device__ Values gains_at(PackPosition at) const { return job_.gain.data ? gain_[at] : Row(job_.gain).load(0, 1); }
+
+    // The sums leave registers for only a few warps, which could not keep memory busy by themselves.
+    __device__ void prefetch(int64_t row) const
+    {
+        const int length = length_of(row);
+        const int64_t item = teams_.per_item.divide(row);
+        me_.for_each_pack(length, [&](PackPosition at) {
+            Row(job_.a, item, row).prefetch(at.col);
+            Row(job_.gradient, item, row).prefetch(at.col);
+            if (job_.beta != 0)
+                Row(job_.c, item, row).prefetch(at.col);
+        });
+    }
+
+    __device__ void take_row(const int64_t number)
+    {
+        const bool starts_group = number < job_.groups;
+        const int length = length_of(number);
+        const auto beta = static_cast<T>(job_.beta);
+        int64_t row = number;
+        const int64_t item = teams_.per_item.divide(row);
+        const Row c(job_.c, item, row);
+        OwnPacks<Form> a(me_, Row(job_.a, item, row), length), gradient(me_, Row(job_.gradient, item, row), length);
+        const T *saved = saved_for<T>(job_.saved, item, row);
+        const T mean = length > 0 ? BY_TYPE(T, saved_mean)(job_.kind, saved) : 0;
+        if (Form::holds)
+            prefetch(number + job_.groups);
+        a.await();
+        gradient.await();
+
+        Partials<T, BACKWARD_SUMS> sums = {};
+        me_.for_each_pack(length, [&](PackPosition at) {
+            const Values x = a[at], g = gradient[at], gains = gains_at(at);
+            for (int j = 0; j < Form::pack; j++) {
+                for (int i = 0; i < BACKWARD_SUMS; i++)
+                    sums.at[i] += BY_TYPE(T, backward_term)(i, x.at[j], g.at[j], gains.at[j], mean);
+            }
+        });
+        OwnPacks<Form> before(me_, c, beta == 0 ? 0 : length);
+        sums = me_.add_up(sums);
+        if (length == 0)
+            return;
+        const auto statistics = BY_TYPE(T, backward_statistics)(job_.kind, saved, sums.at, static_cast<T>(job_.c.cols));
+        before.await();
+
+        me_.for_each_pack(length, [&](PackPosition at) {
+            const Values x = a[at], g = gradient[at], gains = gains_at(at), zeros = {};
+            // Held packs that were not loaded are zeros already.
+            Values results = !Form::holds && beta == 0 ? zeros : before[at];
+            Values for_gain = !Form::holds && starts_group ? zeros : gain_sums_[at];
+            Values for_bias = !Form::holds && starts_group ? zeros : bias_sums_[at];
+            for (int j = 0; j < Form::pack; j++) {
+                results.at[j] =
+                    BY_TYPE(T, norm_gradient)(statistics, x.at[j], g.at[j], gains.at[j], beta, results.at[j]);
+                for_gain.at[j] = BY_TYPE(T, add_to_gain_sum)(statistics, x.at[j], g.at[j], for_gain.at[j]);
+                for_bias.at[j] += g.at[j];
+            }
+            c.store(at.col, results);
+            gain_sums_.set(at, for_gain);
+            bias_sums_.set(at, for_bias);
+        });
+    }
+
+    const norm_backward_job &job_;
+    const Teams &teams_;
+    const Teammate<Form> me_;
+    OwnPacks<Form> gain_, gain_sums_, bias_sums_;
+};
+
+template <class Form>
+__global__ void __launch_bounds__(Form::most_threads, 1)
+    norm_backward_kernel(const __grid_constant__ norm_backward_job job, const __grid_constant__ Teams teams)
 {
-    const Teammate<N> me(teams);
     pdl_launch_dependents();
     pdl_wait();
-    for (int64_t first = 0; first < job.c.count * job.c.rows; first += job.groups) {
-        backward_row<T>(job, teams, me, first + me.team());
-        __syncthreads();
-    }
+    Group<Form>(job, teams).take_rows();
 }
 
 } // namespace
 
 cudaError_t launch_norm(launch_site site, const norm_job *job)
 {
-    return launch_teams(site, *job, job->c.count * job->c.rows,
-                        [](auto element, auto pack) { return norm_kernel<decltype(element), decltype(pack)::value>; });
+    return launch_teams(site, *job, job->c.count * job->c.rows, {job->a, job->gain, job->bias, job->c},
+                        [](auto form) { return norm_kernel<decltype(form)>; });
 }
 
 cudaError_t launch_norm_backward(launch_site site, const norm_backward_job *job)
 {
-    return launch_teams(site, *job, job->groups, [](auto element, auto pack) {
-        return norm_backward_kernel<decltype(element), decltype(pack)::value>;
-    });
+    return launch_teams(site, *job, job->groups, {job->a, job->gradient, job->gain, job->c},
+                        [](auto form) { return norm_backward_kernel<decltype(form)>; });
 }

@@ -2,12 +2,17 @@
 //
 // A team of neighbouring threads takes a row, with one thread for each partial of its sums. A block has as many teams
 // as make 128 threads, or one larger team. Thread t takes packs t, t + threads, and so on in every pass. So accesses
-// coalesce, the later passes find the row in the cache, and an output may be an input.
+// coalesce, and an output may be an input.
+//
+// In the usual case, a thread has at most eight aligned packs of f32 or 16-bit values. It then loads them all at once,
+// and holds them in registers through the passes. Otherwise each pass loads them again, from the cache.
 #pragma once
 
 #include "kernels/common/row_reduction.cuh"
 #include "kernels/common/stored_row.cuh"
 #include "spec/softmax.h"
+
+#include <initializer_list>
 
 struct Teams {
     int64_t count;
@@ -21,8 +26,24 @@ struct Partials {
     T at[Sums];
 };
 
-// One thread's place in its team. N is the length of a pack.
-template <int N>
+// How a kernel takes its rows: in packs of N elements that are computed in T, and that may be held in registers.
+template <class Element, int N, bool Holds>
+struct RowForm {
+    using T = Element;
+    using Values = Pack<T, N>;
+    using Row = StoredRow<T, N, Holds>;
+    static constexpr int pack = N, held_packs = Holds ? 8 : 1;
+    static constexpr bool holds = Holds;
+    static constexpr int most_threads = Holds ? 256 : MAX_SOFTMAX_PARTIALS;
+};
+
+// One of a thread's packs: its number among those that the thread holds, and its first column.
+struct PackPosition {
+    int number, col;
+};
+
+// One thread's place in its team.
+template <class Form>
 class Teammate
 {
 public:
@@ -35,17 +56,28 @@ public:
     __device__ int64_t team() const { return team_; }
     __device__ bool is_first() const { return thread() == 0; }
 
-    // Calls body(col) with the first column of each of this thread's packs that starts below `length`.
+    __device__ int first_col() const { return thread() * Form::pack; }
+    __device__ int step() const { return threads_ * Form::pack; }
+
+    // Calls body(position) for each of this thread's packs that starts below `length`.
     template <class Body>
     __device__ void for_each_pack(int length, Body body) const
     {
+        if constexpr (Form::holds) {
+#pragma unroll
+            for (int i = 0; i < Form::held_packs; i++) {
+                if (first_col() + i * step() < length)
+                    body(PackPosition{i, first_col() + i * step()});
+            }
+        } else {
 #pragma unroll 1
-        for (int col = thread() * N; col < length; col += threads_ * N)
-            body(col);
+            for (int col = first_col(); col < length; col += step())
+                body(PackPosition{0, col});
+        }
     }
 
     // These two join the team's values, and return the result to each thread. The whole block must call them. Between
-    // two calls of one with the same template arguments, it must synchronise.
+    // two calls of one with the same template arguments, it must call synchronise().
 
     template <class T, int Sums>
     __device__ Partials<T, Sums> add_up(const Partials<T, Sums> &partials) const
@@ -66,6 +98,12 @@ public:
         return join_across_row<1>(Pack<T, 1>{{value}}, threads_, larger).at[0];
     }
 
+    __device__ void synchronise() const
+    {
+        if (threads_ > warp_threads)
+            __syncthreads();
+    }
+
 private:
     __device__ int thread() const { return static_cast<int>(threadIdx.x) & (threads_ - 1); }
 
@@ -73,21 +111,70 @@ private:
     int threads_;
 };
 
-// Launches `count` teams for rows like those of job.c. kernel_for(element, pack) returns the kernel for the computing
-// type of `element`, and for packs of pack.value elements.
-template <class Job, class KernelFor>
-cudaError_t launch_teams(launch_site site, const Job &job, int64_t count, KernelFor kernel_for)
+// A thread's packs of a row that several passes use. Where the form holds them, the constructor starts to load them,
+// and await() must come before the first use. Otherwise they stay in memory.
+template <class Form>
+class OwnPacks
 {
+    using Values = typename Form::Values;
+
+public:
+    __device__ OwnPacks(const Teammate<Form> &me, typename Form::Row row, int length) : row_(row)
+    {
+        if constexpr (Form::holds)
+            row.fetch(packs_, me.first_col(), me.step(), length);
+    }
+
+    __device__ void await()
+    {
+        if constexpr (Form::holds)
+            row_.decode(packs_);
+    }
+
+    __device__ Values operator[](PackPosition at) const { return Form::holds ? packs_[at.number] : row_.load(at.col); }
+
+    // What is set reaches memory no later than write_back().
+
+    __device__ void set(PackPosition at, const Values &values)
+    {
+        if constexpr (Form::holds)
+            packs_[at.number] = values;
+        else
+            row_.store(at.col, values);
+    }
+
+    __device__ void write_back(const Teammate<Form> &me, int length) const
+    {
+        if constexpr (Form::holds)
+            me.for_each_pack(length, [&](PackPosition at) { row_.store(at.col, packs_[at.number]); });
+    }
+
+private:
+    typename Form::Row row_;
+    Values packs_[Form::held_packs];
+};
+
+// Launches `count` teams for rows like those of job.c. The `operands` are all that the kernel takes in packs.
+// kernel_for(form) returns the kernel for a RowForm.
+template <class Job, class KernelFor>
+cudaError_t launch_teams(launch_site site, const Job &job, int64_t count, std::initializer_list<span> operands,
+                         KernelFor kernel_for)
+{
+    using Held = RowForm<float, vector_length<float>, true>;
     constexpr int fewest_threads = 128;
     const row_order order = order_of_softmax(job.c);
     const int64_t threads = max_i64(order.partials, fewest_threads);
     Grid grid = {ceil_div(count, threads / order.partials), dim3(threads)};
     grid.use_pdl = true;
     const Teams teams = {count, bits_in(order.partials - 1), LongDivisor(job.c.rows)};
-    return with_floating_type(computing_type(job.c.type), [&](auto element) {
-        const auto kernel = order.pack > 1
-                                ? kernel_for(element, std::integral_constant<int, vector_length<decltype(element)>>{})
-                                : kernel_for(element, std::integral_constant<int, 1>{});
-        return launch(site, of_any_length(grid), kernel, job, teams);
+
+    bool holds = order.pack == Held::pack && threads <= Held::most_threads &&
+                 job.c.cols <= order.partials * Held::held_packs * Held::pack;
+    for (const span &s : operands)
+        holds &= has_aligned_rows(s, Held::pack);
+    const auto kernel = with_floating_type(computing_type(job.c.type), [&](auto element) {
+        using T = decltype(element);
+        return order.pack > 1 ? kernel_for(RowForm<T, vector_length<T>, false>{}) : kernel_for(RowForm<T, 1, false>{});
     });
+    return launch(site, of_any_length(grid), holds ? kernel_for(Held{}) : kernel, job, teams);
 }

@@ -6,9 +6,8 @@
 // between the passes, as row_passes.cuh describes, so that each element is read once and written once.
 #include "kernels/common/indices.cuh"
 #include "kernels/common/occupancy.cuh"
-#include "kernels/common/row_passes.cuh"
 #include "kernels/common/row_reduction.cuh"
-#include "kernels/common/scalar.cuh"
+#include "kernels/common/stored_row.cuh"
 #include "kernels/nn/launchers.h"
 
 namespace
@@ -79,12 +78,40 @@ __device__ void run_passes(const softmax_job &job, const RowWalk<T, N, Staged> &
     });
 }
 
+// A thread stages just the packs that it will walk over, so no barrier is needed around these two.
+
+template <int N>
+__device__ void stage_converted(const RowWalk<float, N, true> &walk, const StoredRow<float, N, true> &row,
+                                float *staged)
+{
+    constexpr int burst = 8;
+    const int step = walk.threads * N;
+#pragma unroll 1
+    for (int first = walk.thread * N; first < walk.length; first += burst * step) {
+        Pack<float, N> packs[burst];
+        row.fetch(packs, first, step, walk.length);
+        row.decode(packs);
+#pragma unroll
+        for (int i = 0; i < burst && first + i * step < walk.length; i++)
+            walk.store(staged + first + i * step, packs[i]);
+    }
+}
+
+template <int N>
+__device__ void store_converted(const RowWalk<float, N, true> &walk, const StoredRow<float, N, true> &row,
+                                const float *staged)
+{
+    for (int col = walk.thread * N; col < walk.length; col += walk.threads * N)
+        row.store(col, walk.load(staged + col));
+}
+
 // Short rows need many resident blocks, so the launch bounds limit the registers. The variants that would spill under
-// that limit (f64, cross-entropy, and rows in global memory) may use twice as many.
+// that limit (f64, cross-entropy, and rows that are converted or in global memory) may use twice as many.
 template <class T, int N, Placement Where, softmax_kind Kind>
-__global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS, sizeof(T) == 4 && Where != IN_GLOBAL && Kind != CROSS_ENTROPY
-                                                            ? resident_blocks(MAX_SOFTMAX_PARTIALS, 2)
-                                                            : 1)
+__global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS,
+                                  sizeof(T) == 4 && (Where == STAGED || Where == CONTIGUOUS) && Kind != CROSS_ENTROPY
+                                      ? resident_blocks(MAX_SOFTMAX_PARTIALS, 2)
+                                      : 1)
     softmax_kernel(const __grid_constant__ softmax_job job, const __grid_constant__ watched_indices labels,
                    const RowLayout rows)
 {
@@ -117,7 +144,15 @@ __global__ void __launch_bounds__(MAX_SOFTMAX_PARTIALS, sizeof(T) == 4 && Where 
         label = row < rows.count ? line_at(&labels.list, item, in_item) : label;
         report_if(label == BAD_LINE, labels);
     }
-    if constexpr (Where != IN_GLOBAL) {
+    if constexpr (Where == CONVERTED) {
+        T *staged_x = shared_memory<T>() + own_row * job.a.cols;
+        T *staged_g = staged_x + rows.staged_elements;
+        stage_converted(walk, StoredRow<T, N, true>(job.a, item, in_item), staged_x);
+        if constexpr (IS_BACKWARD(Kind))
+            stage_converted(walk, StoredRow<T, N, true>(job.gradient, item, in_item), staged_g);
+        run_passes<Kind>(job, walk, staged_x, staged_g, staged_x, row, label);
+        store_converted(walk, StoredRow<T, N, true>(job.c, item, in_item), staged_x);
+    } else if constexpr (Where != IN_GLOBAL) {
         // Contiguous rows are copied by the whole block as one range, in which `before` elements precede this thread's
         // row. Otherwise each row is copied by its own threads.
         const int cols = static_cast<int>(job.a.cols);
@@ -154,6 +189,10 @@ cudaError_t launch_kind(launch_site site, const softmax_job &job, const watched_
     grid.use_pdl = true;
     return with_flag(order.pack > 1, [&](auto has_packs) {
         constexpr int n = decltype(has_packs)::value ? vector_length<T> : 1;
+        if constexpr (std::is_same_v<T, float>) {
+            if (has_16_bits(&job))
+                return launch(site, grid, softmax_kernel<T, n, CONVERTED, Kind>, job, labels, rows);
+        }
         const bool contiguous = is_packed(job.a) && is_packed(job.gradient) && is_packed(job.c);
         return launch(site, grid,
                       rows.staged_elements == 0 ? softmax_kernel<T, n, IN_GLOBAL, Kind>
@@ -169,9 +208,18 @@ cudaError_t launch_kind(launch_site site, const softmax_job &job, const watched_
 
 } // namespace
 
+bool softmax_kernel_converts(const card *on, const softmax_job *job)
+{
+    const row_order order = order_of_softmax(job->a);
+    Grid grid = {};
+    return has_aligned_rows(job->a, order.pack) && has_aligned_rows(job->gradient, order.pack) &&
+           has_aligned_rows(job->c, order.pack) &&
+           lay_out_rows<float>(on, job->a, order, IS_BACKWARD(job->kind) ? 2 : 1, grid).staged_elements > 0;
+}
+
 cudaError_t launch_softmax(launch_site site, const softmax_job *job, const watched_indices *labels)
 {
-    return with_floating_type(job->a.type, [&](auto element) {
+    return with_floating_type(computing_type(job->a.type), [&](auto element) {
         switch (job->kind) {
             SOFTMAX_KINDS(LAUNCH_KIND)
         }

@@ -35,9 +35,21 @@ cudaError_t launch_list_terms(launch_site site, const sparse_span *s, const entr
 
 /* `partials` must have room for most_pieces() lines of c. b's lines may be wider than c's, so that they can be whole
  * vectors. With `use_pdl` the kernel reads the sparse structure before the previous kernel has ended. So that one
- * must be ours, and must not write the structure. */
+ * must be ours, and must not write the structure. With `only_pieces`, it leaves out the rows of one piece. */
 int64_t most_pieces(const sparse_span *s);
-cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl);
+cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl, bool only_pieces);
+
+/* Each function whose name ends in _pays tells whether the kernel after it can take the job, and is the fastest. */
+
+/* It computes only the rows of one piece. */
+bool narrow_spmm_pays(const card *on, const spmm_job *p);
+cudaError_t launch_narrow_spmm(launch_site site, const spmm_job *p);
+
+bool blocked_spmm_pays(const card *on, const spmm_job *p);
+cudaError_t launch_blocked_spmm(launch_site site, const spmm_job *p);
+
+bool blocked_sddmm_pays(const card *on, const sddmm_job *p);
+cudaError_t launch_blocked_sddmm(launch_site site, const sddmm_job *p);
 
 /* The staged kernel needs b and c to be taken by columns, no sparse row to be longer than one piece, and a row of
  * the dense matrix to fit in shared memory. */

@@ -10,6 +10,7 @@
 // If most rows are long, the load is balanced already. In the `Whole` variant a group then takes all the pieces of its
 // row, one after another, and only rows far above the mean length are shared.
 #include "kernels/common/occupancy.cuh"
+#include "kernels/sparse/product.cuh"
 #include "kernels/sparse/row_chains.cuh"
 #include "kernels/sparse/tuning.h"
 
@@ -17,28 +18,14 @@ namespace
 {
 
 template <class T>
-struct Job {
-    sparse_span s;
-    line_span b, c;
-    T alpha, beta;
+struct Job : SparseProduct<T> {
     bool c_is_wide;
     LongDivisor blocks_in_slab;
     LongRows long_rows;
     bool may_have_pieces; // Whether any row can be long enough to be shared.
     unsigned whole_up_to; // A row of up to this many pieces is not shared.
     T *partials;
-
-    // The spec adds a row's pieces to +0, even if there is only one. That turns a chain's -0 into +0.
-    __device__ T result(T sum, const T &old) const
-    {
-        return BY_TYPE(T, sparse_blend)(alpha, sum + T{0}, beta, beta == 0 ? 0 : old);
-    }
-
-    __device__ void store(int64_t row, int64_t element, T sum) const
-    {
-        T *target = element_of<T>(c, 0, row, element);
-        *target = result(sum, *target);
-    }
+    bool only_pieces; // Another kernel computes the rows of one piece.
 };
 
 // A thread's work on one slab.
@@ -73,9 +60,9 @@ public:
              piece += static_cast<unsigned>(job_.blocks_in_slab.value()) * groups)
             multiply_pieces(piece, pieces);
 
-        const unsigned longest = (Whole ? job_.whole_up_to : 1) * PIECE_ENTRIES;
-        // All ELL rows have the same number of slots, so there the column tells an entry from padding.
-        const bool is_long = end - first > longest && (s.starts || s.col[first + longest] >= 0);
+        if (job_.only_pieces)
+            return;
+        const bool is_long = job_.is_longer(first, end, (Whole ? job_.whole_up_to : 1) * PIECE_ENTRIES);
         Sums sums = {};
         if constexpr (Whole)
             run_chains(sums, first, is_long ? first : end);
@@ -222,10 +209,18 @@ __global__ void __launch_bounds__(sparse_threads, 2)
     }
 }
 
+struct SlabLaunch {
+    launch_site site;
+    const spmm_job &job;
+    void *partials;
+    bool use_pdl, only_pieces;
+};
+
 // `Resident` is how many threads should fit on a multiprocessor, which sets the limit on registers.
 template <class SlabType, int Threads = 128, int Resident = 1024, bool Whole = false>
-cudaError_t launch_slabs(launch_site site, const spmm_job &p, void *partials, bool use_pdl)
+cudaError_t launch_slabs(const SlabLaunch &l)
 {
+    const auto &[site, p, partials, use_pdl, only_pieces] = l;
     using T = typename SlabType::T;
     using Work = Worker<SlabType, Threads, Whole>;
     // In the Whole variant, rows of up to about twice the mean length are not shared.
@@ -235,18 +230,16 @@ cudaError_t launch_slabs(launch_site site, const spmm_job &p, void *partials, bo
                                      ? 0
                                      : min_i64(ceil_div(most_pieces(&p.s), Work::groups),
                                                int64_t{site.card->multiprocessors} * Resident / Threads);
-    const int64_t blocks_in_slab = max_i64(ceil_div(p.s.rows, Work::groups), Whole ? 0 : piece_blocks);
-    const Job<T> job = {p.s,
-                        p.b,
-                        p.c,
-                        static_cast<T>(p.alpha),
-                        static_cast<T>(p.beta),
+    const int64_t blocks_in_slab =
+        max_i64(only_pieces ? 0 : ceil_div(p.s.rows, Work::groups), Whole ? 0 : piece_blocks);
+    const Job<T> job = {SparseProduct<T>(p),
                         is_wide(p.c),
                         LongDivisor(blocks_in_slab),
                         LongRows(p.s),
                         piece_blocks > 0,
                         static_cast<unsigned>(whole_up_to),
-                        static_cast<T *>(partials)};
+                        static_cast<T *>(partials),
+                        only_pieces};
     Grid grid = {blocks_in_slab * ceil_div(p.c.width, SlabType::width), Threads,
                  p.c.element_stride != 1 ? Work::tile_bytes : 0};
     grid.use_pdl = use_pdl;
@@ -262,40 +255,41 @@ cudaError_t launch_slabs(launch_site site, const spmm_job &p, void *partials, bo
 // Chooses the slab and the block size. Columns ascend in every row, so the rows of a block move through b roughly in
 // step. If they are dense enough to use the same lines, a large block finds those lines in L1.
 template <class T>
-cudaError_t launch_product(launch_site site, const spmm_job &p, void *partials, bool use_pdl)
+cudaError_t launch_product(const SlabLaunch &l)
 {
+    const spmm_job &p = l.job;
+    const int multiprocessors = l.site.card->multiprocessors;
     using Usual = Slab<T, true, 2, 4>;
     // Twice as wide, for rows too short to fill the usual four loads in flight. It is used only if the width is an even
     // number of usual slabs.
     using Broad = Slab<T, true, 4, 2>;
     constexpr int most_threads = 1024, most_rows = most_threads / group_threads;
     if (p.c.width <= SPARSE_COLUMNS_UP_TO)
-        return launch_slabs<Column<T>, 128, 2048>(site, p, partials, use_pdl);
+        return launch_slabs<Column<T>, 128, 2048>(l);
     if (!is_wide(p.b))
-        return launch_slabs<Slab<T, false, 1, 4>>(site, p, partials, use_pdl);
+        return launch_slabs<Slab<T, false, 1, 4>>(l);
     if (p.c.width <= Usual::width / 2)
-        return launch_slabs<Slab<T, true, 1, 8>>(site, p, partials, use_pdl);
+        return launch_slabs<Slab<T, true, 1, 8>>(l);
     const int64_t row_length = p.s.nnz / p.s.rows;
-    if (row_length >= SPARSE_WHOLE_FROM_ENTRIES && p.s.rows * ceil_div(p.c.width, Usual::width) >=
-                                                       int64_t{SPARSE_WHOLE_FROM_GROUPS} * site.card->multiprocessors) {
+    if (row_length >= SPARSE_WHOLE_FROM_ENTRIES &&
+        p.s.rows * ceil_div(p.c.width, Usual::width) >= int64_t{SPARSE_WHOLE_FROM_GROUPS} * multiprocessors) {
         constexpr int resident = 768; // Leaves registers for the second set of sums.
-        return row_length * (resident / group_threads) >= p.s.cols
-                   ? launch_slabs<Usual, resident, resident, true>(site, p, partials, use_pdl)
-                   : launch_slabs<Usual, 128, resident, true>(site, p, partials, use_pdl);
+        return row_length * (resident / group_threads) >= p.s.cols ? launch_slabs<Usual, resident, resident, true>(l)
+                                                                   : launch_slabs<Usual, 128, resident, true>(l);
     }
-    const bool fills_card = p.s.rows * p.c.width >=
-                            int64_t{SPARSE_FULL_CARD_BLOCKS} * site.card->multiprocessors * most_rows * Usual::width;
+    const bool fills_card =
+        p.s.rows * p.c.width >= int64_t{SPARSE_FULL_CARD_BLOCKS} * multiprocessors * most_rows * Usual::width;
     if (fills_card && row_length <= SPARSE_BROAD_UP_TO_ENTRIES && ceil_div(p.c.width, Usual::width) % 2 == 0)
-        return launch_slabs<Broad>(site, p, partials, use_pdl);
+        return launch_slabs<Broad>(l);
     if (fills_card && row_length * most_rows * 2 >= p.s.cols)
-        return launch_slabs<Usual, most_threads>(site, p, partials, use_pdl);
-    return launch_slabs<Usual>(site, p, partials, use_pdl);
+        return launch_slabs<Usual, most_threads>(l);
+    return launch_slabs<Usual>(l);
 }
 
 } // namespace
 
-cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl)
+cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl, bool only_pieces)
 {
-    return with_floating_type(
-        p->c.type, [&](auto element) { return launch_product<decltype(element)>(site, *p, partials, use_pdl); });
+    const SlabLaunch l = {site, *p, partials, use_pdl, only_pieces};
+    return with_floating_type(p->c.type, [&](auto element) { return launch_product<decltype(element)>(l); });
 }

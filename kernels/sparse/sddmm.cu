@@ -4,8 +4,7 @@
 //
 // SDDMM_PARTIALS neighbouring lanes take one slot. They take the lines' vectors in turn, so together they read whole
 // cache lines, and then add their partials in pairs with shuffles. That is the order of spec/sparse.h.
-#include "kernels/common/lines.cuh"
-#include "kernels/sparse/sparse.cuh"
+#include "kernels/sparse/sddmm.cuh"
 
 namespace
 {
@@ -18,9 +17,10 @@ __global__ void __launch_bounds__(sparse_threads) sddmm_kernel(const sddmm_job p
     const int64_t slot = thread_number() / SDDMM_PARTIALS;
     const int own_partial = lane_of_thread() % SDDMM_PARTIALS;
     const int32_t col = slot < s.nnz ? s.col[slot] : -1;
+    const unsigned row = slot < s.nnz ? row_of(s, slot) : 0;
     Sum sum = 0;
     if (col >= 0) {
-        const T *a = element_of<T>(p.a, 0, row_of(s, slot), 0);
+        const T *a = element_of<T>(p.a, 0, row, 0);
         const T *b = element_of<T>(p.b, 0, col, 0);
 #pragma unroll 4
         for (int64_t first = own_partial * length; first < p.a.width; first += SDDMM_PARTIALS * length) {
@@ -40,14 +40,8 @@ __global__ void __launch_bounds__(sparse_threads) sddmm_kernel(const sddmm_job p
     }
     for (int distance = 1; distance < SDDMM_PARTIALS; distance *= 2)
         sum += __shfl_xor_sync(whole_warp, sum, distance);
-    if (slot >= s.nnz || own_partial != 0)
-        return;
-    // c is one row for CSR. For ELL it has a row for each sparse row, and there may be gaps between those.
-    const unsigned row = s.starts ? 0 : row_of(s, slot);
-    T *c = static_cast<T *>(p.c.data) + row * (p.c.row_stride - p.c.cols) + slot;
-    const T beta = static_cast<T>(p.beta);
-    const T old = beta == 0 ? 0 : *c;
-    *c = col < 0 ? beta * old : blend(static_cast<T>(p.alpha), static_cast<T>(sum), beta, old);
+    if (slot < s.nnz && own_partial == 0)
+        store_sample(p, row, slot, col >= 0, static_cast<T>(sum));
 }
 
 } // namespace

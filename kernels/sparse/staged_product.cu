@@ -5,8 +5,7 @@
 // matrix is element e of every line of b.) A thread then takes one row of s at a time, with a chain for each staged
 // row. Neighbouring threads write neighbouring elements of c.
 #include "kernels/common/async_copy.cuh"
-#include "kernels/common/lines.cuh"
-#include "kernels/sparse/sparse.cuh"
+#include "kernels/sparse/product.cuh"
 
 namespace
 {
@@ -15,10 +14,7 @@ constexpr int block_threads = 512;
 constexpr int most_staged = 8;
 
 template <class T>
-struct Job {
-    sparse_span s;
-    line_span b, c;
-    T alpha, beta;
+struct Job : SparseProduct<T> {
     int staged, pitch; // The dense rows that a block stages, and their stride in shared memory.
     bool wide;
 };
@@ -48,7 +44,7 @@ __device__ void multiply_row(const Job<T> &job, int64_t row, int64_t first_eleme
 #pragma unroll
         for (int i = 0; i < burst; i++) {
             cols[i] = first + i < end ? s.col[first + i] : -1;
-            values[i] = first + i < end ? static_cast<const T *>(s.value)[source_of(&s, first + i)] : 0;
+            values[i] = first + i < end ? *job.value_at(first + i) : 0;
         }
 #pragma unroll
         for (int i = 0; i < burst && cols[i] >= 0; i++) {
@@ -61,8 +57,7 @@ __device__ void multiply_row(const Job<T> &job, int64_t row, int64_t first_eleme
 #pragma unroll
     for (int j = 0; j < most_staged; j++, c += job.c.element_stride) {
         if (j < elements)
-            // Adding +0 turns -0 into +0, as the spec's sum of pieces does.
-            *c = BY_TYPE(T, sparse_blend)(job.alpha, sums[j] + T{0}, job.beta, job.beta == 0 ? 0 : *c);
+            *c = job.result(sums[j], *c);
     }
 }
 
@@ -110,13 +105,7 @@ cudaError_t launch_staged_spmm(launch_site site, const spmm_job *p)
         const int64_t bytes = staged_row_bytes(*p);
         const int64_t in_one_wave = ceil_div(p->c.width, site.card->multiprocessors);
         const int64_t staged = min_i64(min_i64(in_one_wave, most_staged), site.card->shared_bytes / bytes);
-        const Job<T> job = {p->s,
-                            p->b,
-                            p->c,
-                            static_cast<T>(p->alpha),
-                            static_cast<T>(p->beta),
-                            static_cast<int>(staged),
-                            static_cast<int>(bytes / sizeof(T)),
+        const Job<T> job = {SparseProduct<T>(*p), static_cast<int>(staged), static_cast<int>(bytes / sizeof(T)),
                             access_bytes(as_stored(p->b)) == VECTOR_BYTES};
         return launch(site, {ceil_div(p->c.width, staged), block_threads, static_cast<int>(staged * bytes)},
                       staged_spmm_kernel<T>, job);

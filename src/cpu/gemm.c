@@ -29,6 +29,11 @@ op_plan cpu_plan_gemm(const card *on, const gemm_job *j)
 }
 
 FIXED_PLAN(cpu_plan_gemm_splits, gemm_splits_job, "GEMM loop", .run = reference_gemm_splits)
+op_plan cpu_plan_gemm_with(const card *on, const gemm_with_job *j)
+{
+    return plan_composite(on, gemm_then_epilogue, j);
+}
+
 FIXED_PLAN(cpu_plan_gemm_grouped, grouped_job, "grouped GEMM loop", .run = reference_gemm_grouped)
 FIXED_PLAN(cpu_plan_add_splits, add_splits_job, "sum loop", .run = reference_add_splits)
 

@@ -43,6 +43,7 @@ static cumat_status set_up(gpu *g)
                           .shared_bytes = (int)properties.sharedMemPerBlockOptin,
                           .compute_capability = info->compute_capability};
     TRY(check_has_code(g, find_architecture(&g->base.card.architecture)));
+    g->base.card.has_wgmma = info->compute_capability == 90 && g->base.card.architecture == 90;
     TRY(open_streams(g));
     TRY(open_pool(g));
     return test_tensor_cores(g);

@@ -1,6 +1,7 @@
-/* The element-wise operations on the GPU. Each has one kernel. */
+/* The element-wise operations on the GPU. */
 #include "cuda/planners.h"
 #include "kernels/elementwise/launchers.h"
+#include "runtime/mixed_types.h"
 
 static cumat_status copy(execution ex, const void *job)
 {
@@ -26,6 +27,18 @@ static cumat_status map(execution ex, const void *job)
     if (given->count * given->rows * given->cols > 0)
         TRY(CUDA(launch_map(site_of(ex.dev), given)));
     return given->generator ? CUDA(launch_advance(site_of(ex.dev), given->generator)) : CUMAT_OK;
+}
+
+static cumat_status mixed_map(execution ex, const void *job)
+{
+    return CUDA(launch_mixed_map(site_of(ex.dev), job));
+}
+
+op_plan cuda_plan_mixed_map(const card *on, const mixed_map_job *j)
+{
+    if (is_plain_map(j) || !mixed_map_kernel_takes(j))
+        return plan_composite(on, map_through_copies, j);
+    return (op_plan){"element-wise kernel for mixed types", .run = mixed_map};
 }
 
 static cumat_status permute(execution ex, const void *job)

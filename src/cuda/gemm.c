@@ -1,4 +1,4 @@
-/* The GPU's routes for a batch of products: the small kernel, cuBLAS, or the tiled kernel. */
+/* The GPU's routes for a batch of products: the small kernel, cuBLAS, or a kernel that cuts c into tiles. */
 #include "cuda/planners.h"
 #include "cuda/vendor/cublas.h"
 
@@ -46,10 +46,15 @@ static cumat_status tiled_gemm(execution ex, const void *job)
     return step_gemm_splits(ex, &(gemm_splits_job){joined_along_k(p), p->c.count, splits, .adds_splits = true});
 }
 
+static gemm_outline outline_of(const gemm_job *p)
+{
+    const int access = (int)min_i64(min_i64(access_bytes(p->a), access_bytes(p->b)), access_bytes(p->c));
+    return (gemm_outline){&p->form, shape_of(p), p->c.count, access, .is_listed = false};
+}
+
 op_plan cuda_plan_gemm(const card *on, const gemm_job *j)
 {
-    const int access = (int)min_i64(min_i64(access_bytes(j->a), access_bytes(j->b)), access_bytes(j->c));
-    const gemm_outline outline = {&j->form, shape_of(j), j->c.count, access, .is_listed = false};
+    const gemm_outline outline = outline_of(j);
     const bool is_one_call = route_of(on) == CUMAT_ROUTE_VENDOR || blas_can_stride(on, j);
     if (blas_can_multiply(j) && is_one_call && wants_cublas(on, &outline))
         return cublas_takes_as_is(j) ? (op_plan){"cuBLAS", blas_gemm, .needs = NEEDS_CUBLAS}
@@ -58,6 +63,36 @@ op_plan cuda_plan_gemm(const card *on, const gemm_job *j)
         return plan_composite(on, tiled_gemm, j);
     const gemm_engine engine = small_gemm_engine(on, j->form.type, &outline.shape);
     return (op_plan){small_gemm_route(engine), small_gemm, .engine = engine};
+}
+
+static warpgroup_job for_warpgroups(const gemm_with_job *job)
+{
+    const gemm_job *p = &job->product;
+    return (warpgroup_job){p->form, p->a, p->b, p->c, whole_segments(shape_of(p).k), 1, .epilogue = job->epilogue};
+}
+
+static cumat_status gemm_with_fused_epilogue(execution ex, const void *job)
+{
+    const warpgroup_job converted = for_warpgroups(job);
+    return step_warpgroups(ex, &converted);
+}
+
+/* Whether the own route computes each element of the product as one chain on tensor cores, and the warpgroup kernel can
+ * also apply this epilogue. That saves several passes over c, so it beats cuBLAS too. */
+static bool fuses_epilogue(const card *on, const gemm_with_job *job)
+{
+    const gemm_job *p = &job->product;
+    if (route_of(on) == CUMAT_ROUTE_VENDOR || is_empty(p->a) || p->form.alpha == 0)
+        return false;
+    const gemm_outline g = outline_of(p);
+    const warpgroup_job converted = for_warpgroups(job);
+    return takes_warpgroups(on, &converted) && splits_in_mode(on, p->form.type, &g.shape).length >= g.shape.k &&
+           (!job->epilogue.bias.data || as_column(job->epilogue.bias).row_stride == 1);
+}
+
+op_plan cuda_plan_gemm_with(const card *on, const gemm_with_job *j)
+{
+    return plan_composite(on, fuses_epilogue(on, j) ? gemm_with_fused_epilogue : gemm_then_epilogue, j);
 }
 
 static cumat_status add_splits(execution ex, const void *job)

@@ -1,7 +1,7 @@
-/* The GPU's route for grouped GEMM: one launch lists the groups' cells, and the tiled kernel takes them all in a
- * second.
- */
+/* The GPU's routes for grouped GEMM. The warpgroup kernel reads the offsets itself. For the tiled kernel, an earlier
+ * launch lists the groups' cells. */
 #include "cuda/planners.h"
+#include "kernels/gemm/tuning.h"
 
 /* To the choice of a tile, the groups look like products of their mean size. */
 static tiled_gemm_job tiles_of(const grouped_job *j, grouped_tables tables)
@@ -28,11 +28,22 @@ static cumat_status launch_cells(device *dev, const grouped_job *j, grouped_tabl
 static cumat_status multiply_groups(execution ex, const void *job)
 {
     const grouped_job *j = job;
+    ex.plan->needs |= NEEDS_BAD_INDEX_RECORD;
+    const warpgroup_job whole = {j->form,
+                                 j->a,
+                                 j->b,
+                                 j->c,
+                                 whole_segments(longest_k(j)),
+                                 1,
+                                 .is_grouped = true,
+                                 .offsets =
+                                     ex.dev ? watched(ex.dev, &j->offsets) : (watched_indices){.list = j->offsets}};
+    if (whole.splits.count == 1 && groups_in(&j->offsets) <= WARPGROUP_MOST_GROUPS && takes_warpgroups(ex.on, &whole))
+        return step_warpgroups(ex, &whole);
     const int64_t bands = bands_in(j, GEMM_CELL_SIDE);
     grouped_tables tables = {.cell_count = bands * ceil_div(j->c.cols, GEMM_CELL_SIDE)};
     tables.terms = take_bytes(&ex, 2 * bands * (int64_t)sizeof *tables.terms);
     tables.cells = take_bytes(&ex, tables.cell_count * (int64_t)sizeof *tables.cells);
-    ex.plan->needs |= NEEDS_BAD_INDEX_RECORD;
     if (ex.dev)
         TRY(launch_cells(ex.dev, j, tables));
     const tiled_gemm_job tiled = tiles_of(j, tables);

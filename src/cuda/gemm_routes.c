@@ -168,6 +168,9 @@ bool takes_tiled_gemm(const card *on, const gemm_outline *g)
     const cumat_type type = g->form->type;
     const traits t = traits_of(on, g);
     const bool tensor_cores = type != CUMAT_F32 && best_engine(on, type) != BY_FMA;
+    extern int cumat_tuning[32];
+    if (cumat_tuning[0] > 0)
+        return true;
     if (t.longest <= TILED_GEMM_ABOVE)
         return false;
     if (t.longest >= SMALL_GEMM_SIZE_LIMIT || splits_in_mode(on, type, &g->shape).length < t.k)

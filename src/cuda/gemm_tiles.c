@@ -121,8 +121,23 @@ static cumat_status gemm_splits(execution ex, const void *job)
     return launch_tiles(ex.dev, ex.plan, &tiled);
 }
 
+static warpgroup_job for_warpgroups(const gemm_splits_job *job)
+{
+    const batch_reduce_job *s = &job->sum;
+    return (warpgroup_job){s->form, s->a, s->b, s->c, job->splits, .terms = s->count / job->products};
+}
+
+static cumat_status splits_by_warpgroups(execution ex, const void *job)
+{
+    const warpgroup_job converted = for_warpgroups(job);
+    return step_warpgroups(ex, &converted);
+}
+
 op_plan cuda_plan_gemm_splits(const card *on, const gemm_splits_job *j)
 {
+    const warpgroup_job converted = for_warpgroups(j);
+    if (!j->sum.terms && !j->adds_splits && takes_warpgroups(on, &converted))
+        return (op_plan){.run = splits_by_warpgroups};
     const tiled_gemm_job tiled = as_tiled(j);
     op_plan plan = choose_tile(on, &tiled);
     plan.run = gemm_splits;

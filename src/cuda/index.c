@@ -25,9 +25,9 @@ static cumat_status update_atomic(execution ex, const void *job)
     return update_with(launch_update_atomic, ex, job);
 }
 
-static cumat_status update_scanning(execution ex, const void *job)
+static cumat_status update_hashed(execution ex, const void *job)
 {
-    return update_with(launch_update_scanning, ex, job);
+    return update_with(launch_update_hashed, ex, job);
 }
 
 static cumat_status update_elements(execution ex, const void *job)
@@ -46,11 +46,14 @@ static bool prefers_atomics(const card *on, const line_update *u, const index_li
     return is_native && !sorting_pays;
 }
 
-/* If each item has its own list, sorting would take separate launches for each, so scanning wins at any width. */
-static bool prefers_scanning(const line_update *u, const index_list *list)
+/* If each item has its own list, sorting would take separate launches for each, so hashing wins at any width. */
+static bool prefers_hashing(const line_update *u, const index_list *list)
 {
-    return list->length <= SCANNED_UPDATE_MAX_INDICES &&
-           (list->count > 1 || list->length * u->c.width * u->c.count <= UPDATE_SCAN_MAX_ELEMENTS);
+    extern int cumat_tuning[32];
+    if (cumat_tuning[16])
+        return cumat_tuning[16] > 0;
+    return list->length <= HASHED_UPDATE_MAX_INDICES && list->limit <= INT32_MAX &&
+           (list->count > 1 || list->length * max_i64(u->c.width, 32) * u->c.count <= HASHED_UPDATE_MAX_ELEMENTS);
 }
 
 op_plan cuda_plan_update(const card *on, const update_job *j)
@@ -60,8 +63,8 @@ op_plan cuda_plan_update(const card *on, const update_job *j)
         return plan_composite(on, update_by_sorting, j);
     if (j->mode == CUMAT_ATOMIC && !is_portable(on) && prefers_atomics(on, u, &j->list))
         return (op_plan){"atomic update kernel", update_atomic, .needs = NEEDS_BAD_INDEX_RECORD};
-    if (prefers_scanning(u, &j->list))
-        return (op_plan){"scanning update kernel", update_scanning, .needs = NEEDS_BAD_INDEX_RECORD};
+    if (prefers_hashing(u, &j->list))
+        return (op_plan){"hashed update kernel", update_hashed, .needs = NEEDS_BAD_INDEX_RECORD};
     if (u->c.width == 1 && u->c.count == 1 && small_sort_fits(on, j->list.length, j->list.limit))
         return (op_plan){"element update kernel", update_elements, .needs = NEEDS_BAD_INDEX_RECORD};
     return plan_composite(on, update_by_sorting, j);

@@ -58,6 +58,14 @@ bool split_adder_fills_card(const card *on, span c);
 /* A step of a composite that chooses a tile, and launches the tiled kernel. */
 cumat_status step_tiled_gemm(execution ex, const tiled_gemm_job *job);
 
+/* gemm_warpgroups.c */
+
+/* Whether the warpgroup kernel can take the job, and suits it better than the tiled one. */
+bool takes_warpgroups(const card *on, const warpgroup_job *job);
+
+/* A step of a composite that chooses a tiling, and launches that kernel. */
+cumat_status step_warpgroups(execution ex, const warpgroup_job *job);
+
 /* index.c */
 
 /* A step of a composite that numbers the runs from 0. It takes `*numbers` from the workspace, and writes each entry's

@@ -25,6 +25,7 @@ typedef struct card {
     int architecture;       /* The compute capability that the running code was compiled for, which may be lower. */
     bool has_exact_f64_mma; /* It has fast f64 tensor cores, and they have been seen to give the bits of a chain. */
     bool has_tensor_rule;   /* Its 16-bit tensor cores have been seen to follow spec/tensor_rule.h. */
+    bool has_wgmma;         /* It is a Hopper card, and runs the code that was compiled for it. */
 } card;
 
 /* How a GPU's GEMM kernel multiplies. The last is the tensor cores' instruction, computed in software. */

@@ -14,6 +14,9 @@ split_k splits_in_mode(const card *on, cumat_type type, const gemm_shape *s);
  * segments can be too many even for one. */
 int64_t products_split_at_once(const gemm_job *p, split_k splits);
 
+/* epilogue.c: for a gemm_with_job. */
+run_function gemm_then_epilogue;
+
 /* in_parts.c */
 
 /* For a gemm_list_job: one GEMM for each item. */

@@ -3,16 +3,6 @@
 
 #include "runtime/chunks.h"
 
-bool is_plain_map(const mixed_map_job *job)
-{
-    bool is_plain = !job->factor.data && !job->copy.data;
-    for (int i = 0; i < MAX_INPUTS; i++)
-        is_plain &= !job->map.x[i].data || job->x_types[i] == job->map.type;
-    for (int i = 0; i < MAX_OUTPUTS; i++)
-        is_plain &= !job->map.y[i].data || job->y_types[i] == job->map.type;
-    return is_plain;
-}
-
 /* The operand from a chunk's first element on. As in any map, an axis of length 1 has the stride 0. */
 static strided from_chunk(strided s, cumat_type type, chunk at)
 {
@@ -89,7 +79,7 @@ static cumat_status map_chunk(execution ex, const mixed_map_job *given, chunk at
 }
 
 /* A random number depends on its position in the map that draws it, so such a map cannot be cut. */
-cumat_status mixed_map(execution ex, const void *job)
+cumat_status map_through_copies(execution ex, const void *job)
 {
     const mixed_map_job *given = job;
     const span whole = {.count = given->map.count, .rows = given->map.rows, .cols = given->map.cols};
@@ -121,11 +111,9 @@ static cumat_status softmax_chunk(execution ex, const softmax_job *given, chunk 
     return narrow(ex, job.c, c);
 }
 
-cumat_status mixed_softmax(execution ex, const void *job)
+cumat_status softmax_through_copies(execution ex, const void *job)
 {
     const softmax_job *given = job;
-    if (!is_16_bit(given->a.type) && !is_16_bit(given->gradient.type) && !is_16_bit(given->c.type))
-        return step_softmax(ex, given);
     for (chunk at = first_chunk(given->a, WHOLE_ROWS); at.count > 0; at = next_chunk(given->a, at))
         TRY(softmax_chunk(ex, given, at));
     return CUMAT_OK;

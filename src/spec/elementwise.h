@@ -95,6 +95,27 @@ typedef struct {
     random_state *generator;                 /* Or NULL. It advances afterwards, even if the outputs are empty. */
 } map_job;
 
+/* A map in which each operand has a type of its own. map.type is the one that they are all computed in. It may
+ * be empty. */
+typedef struct {
+    map_job map;
+    cumat_type x_types[MAX_INPUTS], y_types[MAX_OUTPUTS];
+    device_scalar factor; /* If it has data, x[0] is first multiplied by it, with the formula SCALED. */
+    strided copy;         /* If it has data, it gets y[0] too, before that is rounded to its own type. */
+    cumat_type copy_type;
+} mixed_map_job;
+
+/* Whether the map alone does the whole job. */
+static inline bool is_plain_map(const mixed_map_job *job)
+{
+    bool is_plain = !job->factor.data && !job->copy.data;
+    for (int i = 0; i < MAX_INPUTS; i++)
+        is_plain &= !job->map.x[i].data || job->x_types[i] == job->map.type;
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        is_plain &= !job->map.y[i].data || job->y_types[i] == job->map.type;
+    return is_plain;
+}
+
 SCALAR double number_in(device_scalar s)
 {
     switch (s.type) {

@@ -44,9 +44,22 @@ SCALAR int64_t bands_in(const grouped_job *j, int64_t height)
 }
 
 /* Product p of the first form has the rows from this for p up to this for p + 1. */
-SCALAR int64_t first_row_of_product(const grouped_job *j, int64_t p)
+SCALAR int64_t first_row_of_product(const index_list *offsets, int64_t p)
 {
-    return p == 0 ? 0 : p > j->offsets.length ? j->c.rows : offset_at(&j->offsets, p - 1);
+    return p == 0 ? 0 : p > offsets->length ? offsets->limit : offset_at(offsets, p - 1);
+}
+
+SCALAR bool is_group(const index_list *offsets, int64_t p)
+{
+    return p > 0 && p < offsets->length;
+}
+
+/* Those of product p's rows that change. Past the last product there are none. */
+SCALAR position_range rows_to_write(const index_list *offsets, double beta, int64_t p)
+{
+    if (!is_group(offsets, p) && beta == 1)
+        return positions_between(offsets, 0, 0);
+    return positions_between(offsets, first_row_of_product(offsets, p), first_row_of_product(offsets, p + 1));
 }
 
 SCALAR void *moved_by(void *data, int64_t elements, int64_t size)
@@ -59,24 +72,22 @@ SCALAR gemm_item band_of_rows(const grouped_job *j, int64_t band, int64_t height
     int64_t p = 0;
     for (int64_t last = j->offsets.length; p < last;) {
         const int64_t middle = last - (last - p) / 2;
-        if (first_row_of_product(j, middle) / height <= band - middle)
+        if (first_row_of_product(&j->offsets, middle) / height <= band - middle)
             p = middle;
         else
             last = middle - 1;
     }
-    const position_range rows =
-        positions_between(&j->offsets, first_row_of_product(j, p), first_row_of_product(j, p + 1));
+    const position_range rows = rows_to_write(&j->offsets, j->form.beta, p);
     const int64_t top = rows.first + (band - p - rows.first / height) * height;
-    const bool is_group = p > 0 && p < j->offsets.length;
     gemm_item item = {
         j->a.data, j->b.data, j->c.data, {0, j->c.cols, 0, j->a.row_stride, j->b.row_stride, j->c.row_stride}};
-    if (rows.first == rows.end || top >= rows.end || (!is_group && j->form.beta == 1))
+    if (rows.first == rows.end || top >= rows.end)
         return item;
     item.a = moved_by(item.a, top * j->a.row_stride, j->input_size);
-    item.b = moved_by(item.b, is_group ? (p - 1) * j->b.batch_stride : 0, j->input_size);
+    item.b = moved_by(item.b, is_group(&j->offsets, p) ? (p - 1) * j->b.batch_stride : 0, j->input_size);
     item.c = moved_by(item.c, top * j->c.row_stride, j->output_size);
     item.shape.m = rows.end - top < height ? rows.end - top : height;
-    item.shape.k = is_group ? j->a.cols : 0;
+    item.shape.k = is_group(&j->offsets, p) ? j->a.cols : 0;
     return item;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/elementwise.h"
+#include "spec/epilogue.h"
 #include "spec/grouped.h"
 #include "spec/im2col.h"
 #include "spec/index.h"

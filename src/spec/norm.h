@@ -46,11 +46,11 @@ typedef struct {
     span gain_sums, bias_sums; /* Optional. Each is a row for each group, in the computing type. */
 } norm_backward_job;
 
-/* On a GPU, a group is one row's threads. There are enough groups for 2^16 threads, if that leaves each 4 rows. */
+/* On a GPU, a group is one row's threads. There are enough groups for 2^15 threads, if that leaves each 4 rows. */
 static inline int64_t groups_of_rows(span a)
 {
     const int64_t rows = a.count * a.rows;
-    return max_i64(min_i64(ceil_div(rows, 4), (1 << 16) / order_of_softmax(a).partials), segments_in(rows));
+    return max_i64(min_i64(ceil_div(rows, 4), (1 << 15) / order_of_softmax(a).partials), segments_in(rows));
 }
 
 #define T float

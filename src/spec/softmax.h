@@ -34,6 +34,12 @@ typedef struct {
     double *row_totals; /* ROW_TOTALS for each row. */
 } softmax_job;
 
+/* Operands that are computed in f32 may be stored in 16 bits. */
+static inline bool has_16_bits(const softmax_job *job)
+{
+    return is_16_bit(job->a.type) || is_16_bit(job->gradient.type) || is_16_bit(job->c.type);
+}
+
 /* The softmax of scale * a, or its backward pass, over the columns that each row sees. The other elements of c get 0.
  * A row's terms go to the partials that they would have in the whole row. Operands may be stored in 16 bits. */
 typedef struct {

@@ -53,11 +53,12 @@ static double random_keep(void)
     return VALUES(0, 1, 0.9999, -0.97, 1.0001)[random_between(0, 4)];
 }
 
-/* Few enough for racecheck: scanning, a vector, blocks that take one long run after another, giant runs, merging. */
+/* Few enough for racecheck: hashing, a vector, blocks that take one long run after another, giant runs, merging. */
 START_TEST(every_path_has_the_bits_of_the_loop)
 {
     cumat_type type = use_variant(_i);
-    const int64_t sizes[][3] = {{200, 20, 30}, {2000, 1, 300}, {3000, 256, 90}, {2000, 37, 3}, {17000, 4, 500}};
+    const int64_t sizes[][3] = {{200, 20, 30},   {2000, 37, 3}, {5000, 1, 300},
+                                {3000, 256, 90}, {5000, 37, 3}, {17000, 4, 500}};
     for (int i = 0; i < LENGTH(sizes); i++)
         try_update(type, (problem){UNIFORM, sizes[i][0], sizes[i][1], sizes[i][2], false, 1}, 0.5, 0.9999);
 }

@@ -80,12 +80,28 @@ static CUresult get_context_of_stream(CUstream stream, CUcontext *context)
     return get_context(context);
 }
 
+/* The demands are those of the driver's documentation. */
+static CUresult encode_tensor_map(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+                                  const cuuint64_t *lengths, const cuuint64_t *strides, const cuuint32_t *box)
+{
+    bool is_valid = (uintptr_t)address % 16 == 0;
+    cuuint64_t covered = type == CU_TENSOR_MAP_DATA_TYPE_UINT16 ? 2 : 4;
+    for (cuuint32_t i = 0; i < rank; i++) {
+        const cuuint64_t stride = i == 0 ? covered : strides[i - 1];
+        is_valid &= lengths[i] >= 1 && lengths[i] <= UINT64_C(1) << 32 && box[i] >= 1 && box[i] <= 256;
+        is_valid &= i == 0 || (stride % 16 == 0 && stride < UINT64_C(1) << 40 && stride >= covered);
+        covered = stride * lengths[i];
+    }
+    return demand(is_valid, "a tensor map that the driver may refuse") ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 static void find_driver_call(const char *name, void **function)
 {
-    *function = __extension__(strcmp(name, "cuCtxGetCurrent") == 0   ? (void *)get_context
-                              : strcmp(name, "cuCtxSetCurrent") == 0 ? (void *)set_context
-                              : strcmp(name, "cuStreamGetCtx") == 0  ? (void *)get_context_of_stream
-                                                                     : NULL);
+    *function = __extension__(strcmp(name, "cuCtxGetCurrent") == 0          ? (void *)get_context
+                              : strcmp(name, "cuCtxSetCurrent") == 0        ? (void *)set_context
+                              : strcmp(name, "cuStreamGetCtx") == 0         ? (void *)get_context_of_stream
+                              : strcmp(name, "cuTensorMapEncodeTiled") == 0 ? (void *)encode_tensor_map
+                                                                            : NULL);
 }
 
 cudaError_t cudaGetDeviceCount(int *count)

@@ -41,7 +41,7 @@ if grep -q '^  looped ' <<<"$output"; then
 fi
 expect "$(awk -v RS= '{ last = $0 } END { print last }' <<<"$output" | paste -sd' ')" "$verdict.*\.$"
 
-output=$("$bench" --op reduce,sum,select,gather,spmm,fresh,softmax --shape 30x20x5 --batch 4 &&
+output=$("$bench" --op reduce,sum,select,gather,spmm,fresh,narrow,pruned,sampled,softmax --shape 30x20x5 --batch 4 &&
     "$bench" --op overhead)
 expect "$output" 'host time'
 expect "$output" '^  cumat MB +the scratch memory'

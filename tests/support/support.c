@@ -442,7 +442,7 @@ void capture_stderr(void)
 
 const char *captured_stderr(void)
 {
-    static char text[4096];
+    static char text[1 << 14];
     dup2(real_stderr, STDERR_FILENO);
     close(real_stderr);
     ck_assert_int_eq(fseek(capture, 0, SEEK_SET), 0);

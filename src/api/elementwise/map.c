@@ -81,50 +81,9 @@ static cumat_status check_call(const map_call *call)
     return call->copy.name ? check_copy(call) : CUMAT_OK;
 }
 
-static strided strided_as(role how, span s)
-{
-    const int64_t step = as_column(s).row_stride;
-    switch (how) {
-    case ALIKE:
-        return (strided){s.data, s.batch_stride, s.row_stride, 1};
-    case TRANSPOSED:
-        return (strided){s.data, s.batch_stride, 1, s.row_stride};
-    case ONE_PER_ROW:
-        return (strided){s.data, s.batch_stride, step, 0};
-    default:
-        return (strided){s.data, s.batch_stride, 0, step};
-    }
-}
-
 static strided strides_of(const operand *o)
 {
     return !o->name || o->is_unread ? (strided){0} : strided_as(o->role, span_of(o->matrix));
-}
-
-static bool is_contiguous(const map_job *job, strided s)
-{
-    return !s.data || (s.col_stride == 1 && (job->rows == 1 || s.row_stride == job->cols) &&
-                       (job->count == 1 || s.batch_stride == job->rows * job->cols));
-}
-
-/* If no operand has gaps, the job becomes one long row. The stride of an axis of length 1 is set to 0, so that it
- * cannot make an operand look unaligned. */
-static void simplify(mixed_map_job *mixed)
-{
-    map_job *job = &mixed->map;
-    strided *all[] = {job->x, job->x + 1, job->x + 2, job->x + 3, job->y, job->y + 1, job->y + 2, &mixed->copy};
-    enum { OPERANDS = sizeof all / sizeof(strided *) };
-    bool are_contiguous = true;
-    for (int i = 0; i < OPERANDS; i++)
-        are_contiguous &= is_contiguous(job, *all[i]);
-    if (are_contiguous) {
-        job->cols *= job->count * job->rows;
-        job->count = job->rows = 1;
-    }
-    for (int i = 0; i < OPERANDS; i++) {
-        all[i]->batch_stride = job->count > 1 ? all[i]->batch_stride : 0;
-        all[i]->row_stride = job->rows > 1 ? all[i]->row_stride : 0;
-    }
 }
 
 static device_scalar scalar_of(const operand *o)
@@ -156,17 +115,7 @@ static mixed_map_job job_of(const map_call *call)
     }
     memcpy(job.map.k, call->k, sizeof job.map.k);
     read_device_scalars(job.map.on_device, call);
-    simplify(&job);
-    return job;
-}
-
-mixed_map_job map_of_spans(formula f, role first_role, span first, span second, span c)
-{
-    mixed_map_job job = {{f, computing_type(c.type), c.count, c.rows, c.cols,
-                          .x = {strided_as(first_role, first), strided_as(ALIKE, second)}, .y = {strided_as(ALIKE, c)}},
-                         .x_types = {first.type, second.type},
-                         .y_types = {c.type}};
-    simplify(&job);
+    simplify_map(&job);
     return job;
 }
 
@@ -196,6 +145,5 @@ cumat_status run_map(const map_call *call)
     TRY(begin_operation(c->context, operands, sizeof operands / sizeof(cumat_matrix *)));
     if (is_empty(span_of(c)) && !call->generator)
         return end_operation(c->context, CUMAT_OK);
-    return end_operation(c->context, is_plain_map(&job) ? dispatch_map(dev, &job.map)
-                                                        : dispatch_composite(dev, mixed_map, &job, sizeof job));
+    return end_operation(c->context, is_plain_map(&job) ? dispatch_map(dev, &job.map) : dispatch_mixed_map(dev, &job));
 }

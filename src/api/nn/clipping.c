@@ -32,7 +32,7 @@ static cumat_status scale_by(execution ex, span factor, span c)
 {
     mixed_map_job job = map_of_spans(SCALED, ALIKE, c, (span){0}, c);
     job.map.on_device[0] = (device_scalar){factor.data, factor.type};
-    return mixed_map(ex, &job);
+    return step_mixed_map(ex, &job);
 }
 
 static cumat_status clip(execution ex, const void *given)
@@ -49,7 +49,7 @@ static cumat_status clip(execution ex, const void *given)
 
     mixed_map_job limiting = map_of_spans(CLIP_FACTOR, ALIKE, norm, (span){0}, factor);
     limiting.map.k[0] = job->limit;
-    TRY(mixed_map(ex, &limiting));
+    TRY(step_mixed_map(ex, &limiting));
     if (job->factor.data)
         return step_copy(ex, &(copy_job){factor, CUMAT_NO_TRANS, job->factor});
     for (int64_t i = 0; i < job->count; i++)

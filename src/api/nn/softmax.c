@@ -1,7 +1,6 @@
 /* Softmax, log-softmax, the causal softmax, their backward passes, and softmax with cross-entropy. */
 #include "api/check/check.h"
 #include "api/index/select.h"
-#include "runtime/mixed_types.h"
 
 #include <cumat/activation.h>
 
@@ -24,8 +23,7 @@ static cumat_status by_rows(softmax_kind kind, const char *name, const cumat_mat
                              .c = span_of(c)};
     device *dev = device_of(c);
     TRY(BEGIN_OPERATION(c->context, a, c, gradient));
-    return end_operation(c->context,
-                         is_empty(job.c) ? CUMAT_OK : dispatch_composite(dev, mixed_softmax, &job, sizeof job));
+    return end_operation(c->context, is_empty(job.c) ? CUMAT_OK : dispatch_softmax(dev, &job));
 }
 
 cumat_status cumat_softmax(const cumat_matrix *a, cumat_matrix *c)
@@ -121,7 +119,7 @@ static cumat_status cross_entropy(execution ex, const void *job)
     const span row_totals =
         take_like(&ex, (span){.count = rows.a.count * rows.a.rows, .rows = 1, .cols = ROW_TOTALS}, CUMAT_F64);
     rows.row_totals = row_totals.data;
-    TRY(mixed_softmax(ex, &rows));
+    TRY(step_softmax(ex, &rows));
     return given->totals.data ? step_batch_sum(ex, &(batch_sum_job){1, 1, row_totals, given->totals, true}) : CUMAT_OK;
 }
 

@@ -1,6 +1,7 @@
 /* The map and random permutations on the CPU. */
 #include "cpu/backend.h"
 #include "cpu/reference/fma.h"
+#include "runtime/mixed_types.h"
 
 enum { STRIP = 256 };
 
@@ -58,3 +59,8 @@ static cumat_status permute(execution ex, const void *job)
 }
 
 FIXED_PLAN(cpu_plan_permute, permutation_job, "permutation loop", .run = permute)
+
+op_plan cpu_plan_mixed_map(const card *on, const mixed_map_job *j)
+{
+    return plan_composite(on, map_through_copies, j);
+}

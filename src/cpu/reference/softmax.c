@@ -1,6 +1,7 @@
 /* Softmax and its relatives on the CPU. */
 #include "cpu/backend.h"
 #include "cpu/reference/fma.h"
+#include "runtime/mixed_types.h"
 
 enum { STRIP = 256 };
 
@@ -28,4 +29,7 @@ static cumat_status softmax(execution ex, const void *job)
     return CUMAT_OK;
 }
 
-FIXED_PLAN(cpu_plan_softmax, softmax_job, "softmax loop", .run = softmax)
+op_plan cpu_plan_softmax(const card *on, const softmax_job *j)
+{
+    return has_16_bits(j) ? plan_composite(on, softmax_through_copies, j) : (op_plan){"softmax loop", .run = softmax};
+}

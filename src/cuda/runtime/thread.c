@@ -1,5 +1,6 @@
 /* The calling thread's CUDA settings, which each call changes and then puts back. */
 #include "cuda/runtime/gpu.h"
+#include "kernels/common/driver_call.h"
 
 #include <cudaTypedefs.h>
 #include <pthread.h>
@@ -8,16 +9,6 @@
  * with cudaSetDevice would take hundreds of megabytes on a GPU that the process may never use. */
 static PFN_cuCtxGetCurrent_v4000 get_current_context;
 static PFN_cuCtxSetCurrent_v4000 set_current_context;
-
-/* The address of a function of the driver, in the form that it has in CUDA 12.0. */
-static void find_driver_call(const char *name, void *function)
-{
-#if CUDART_VERSION >= 12050
-    cudaGetDriverEntryPointByVersion(name, (void **)function, 12000, cudaEnableDefault, NULL);
-#else
-    cudaGetDriverEntryPoint(name, (void **)function, cudaEnableDefault, NULL);
-#endif
-}
 
 static void find_driver_calls(void)
 {

@@ -76,5 +76,6 @@ static cumat_status softmax(execution ex, const void *given)
 
 op_plan FAST(plan_softmax)(const card *on, const softmax_job *j)
 {
-    return j->a.cols > INT32_MAX ? cpu_plan_softmax(on, j) : (op_plan){ROUTE("softmax"), .run = softmax};
+    return j->a.cols > INT32_MAX || has_16_bits(j) ? cpu_plan_softmax(on, j)
+                                                   : (op_plan){ROUTE("softmax"), .run = softmax};
 }

@@ -1,0 +1,293 @@
+// The ordered update from a short list, in one launch and without a sort.
+//
+// A hash deals the table's lines to classes. A block owns one class and 32 elements of each line, so no two blocks
+// write the same element. It reads the whole list, and keeps the positions of its class in their order. Those are its
+// entries. It then starts to copy each entry's elements of a and c to shared memory, and while they are on their way it
+// groups the entries by line in a hash table. A warp finally runs each line's chain. So memory is waited for only
+// twice.
+//
+// A class with more entries than shared memory holds, as that of a hot line may have, is taken in turns.
+#include "kernels/common/async_copy.cuh"
+#include "kernels/common/indices.cuh"
+#include "kernels/index/launchers.h"
+#include "kernels/index/tuning.h"
+#include "kernels/index/update_rule.cuh"
+
+extern "C" int cumat_tuning[32];
+
+namespace
+{
+
+constexpr int most_threads = 1024;
+constexpr int thread_indices = HASHED_UPDATE_MAX_INDICES / most_threads;
+constexpr int strip_width = warp_threads;
+
+template <class T>
+struct Job {
+    line_update u;
+    watched_indices indices;
+    UpdateRule<T> rule;
+    TaskMap blocks; // A task's group is its class.
+    int capacity;   // The entries of one turn: whole warps, and no more than the block has threads.
+    bool is_wide;
+};
+
+// The entries are taken in chunks of 32. A slot of the hash table has a bit for each chunk that names its line.
+struct Slot {
+    int32_t line;
+    unsigned chunks;
+};
+
+// The block's shared memory.
+template <class T>
+struct Turn {
+    using Strip = T[strip_width];
+    static constexpr int bytes_of_entry = 2 * sizeof(Strip) + 3 * sizeof(int32_t), bytes_of_thread = 2 * sizeof(Slot);
+
+    Strip *terms, *starts; // Each entry's elements of a, and of c.
+    Slot *table;
+    int32_t *lines, *positions;
+    unsigned *chunks; // Those of the entry's line if it is that line's first entry, and otherwise 0.
+
+    __device__ explicit Turn(int capacity)
+        : terms(shared_memory<Strip>()), starts(terms + capacity), table(reinterpret_cast<Slot *>(starts + capacity)),
+          lines(reinterpret_cast<int32_t *>(table + 2 * blockDim.x)), positions(lines + capacity),
+          chunks(reinterpret_cast<unsigned *>(positions + capacity))
+    {
+    }
+};
+
+// The high word is the line's class, and the low one is spread evenly within that.
+__device__ uint64_t hash_of(int32_t line, int64_t classes)
+{
+    return uint64_t{static_cast<unsigned>(line) * 0x9E3779B1U} * static_cast<unsigned>(classes);
+}
+
+// A thread's share of the list. Each warp has a range of positions, so the entries ascend by warp, and then by i and
+// by lane.
+struct OwnIndices {
+    int32_t lines[thread_indices];
+    int entries[thread_indices]; // The number of each among the class's entries, or a negative one.
+    int class_entries;
+
+    static __device__ int position(int i)
+    {
+        return (static_cast<int>(threadIdx.x) / warp_threads * thread_indices + i) * warp_threads + lane_of_thread();
+    }
+
+    // The whole block must call it.
+    __device__ OwnIndices(const watched_indices &indices, TaskMap::Task task, int64_t classes)
+    {
+        __shared__ unsigned in_warp[most_threads / warp_threads];
+        const int length = static_cast<int>(indices.list.length);
+        with_lines(indices.list, task.item, [&](auto read) {
+#pragma unroll
+            for (int i = 0; i < thread_indices; i++)
+                lines[i] = static_cast<int32_t>(read(min(position(i), length - 1)));
+        });
+        bool has_bad_index = false;
+        int count = 0;
+#pragma unroll
+        for (int i = 0; i < thread_indices; i++) {
+            const bool is_entry =
+                position(i) < length && lines[i] >= 0 && hash_of(lines[i], classes) >> 32 == task.group;
+            const unsigned found = __ballot_sync(whole_warp, is_entry);
+            entries[i] = is_entry ? count + rank_in(found) : -2 * HASHED_UPDATE_MAX_INDICES;
+            count += __popc(found);
+            has_bad_index |= lines[i] == BAD_LINE;
+        }
+        report_if(has_bad_index, indices);
+        const int warp = static_cast<int>(threadIdx.x) / warp_threads;
+        if (lane_of_thread() == 0)
+            in_warp[warp] = count;
+        __syncthreads();
+        const unsigned of_lane = lane_of_thread() < blockDim.x / warp_threads ? in_warp[lane_of_thread()] : 0;
+        const auto before = static_cast<int>(warp_sum(lane_of_thread() < warp ? of_lane : 0));
+        class_entries = static_cast<int>(warp_sum(of_lane));
+#pragma unroll
+        for (int &entry : entries)
+            entry += before;
+    }
+};
+
+template <class T>
+class Block
+{
+public:
+    __device__ explicit Block(const Job<T> &job)
+        : job_(job), task_(job.blocks.task(block_number())), turn_(job.capacity),
+          a_(element_of<T>(job.u.a, task_.item, 0, task_.strip * strip_width)),
+          c_(element_of<T>(job.u.c, task_.item, 0, task_.strip * strip_width)),
+          width_(static_cast<int>(min(job.u.c.width - task_.strip * strip_width, int64_t{strip_width})))
+    {
+    }
+
+    __device__ void run()
+    {
+        prefetch_terms();
+        const OwnIndices own(job_.indices, task_, job_.blocks.groups);
+        for (int first = 0; first < own.class_entries; first += job_.capacity) {
+            if (first > 0)
+                __syncthreads();
+            count_ = min(own.class_entries - first, job_.capacity);
+            list_entries(own, first);
+            __syncthreads();
+            if (job_.is_wide)
+                start_copies<vector_length<T>>();
+            else
+                start_copies<1>();
+            group_entries();
+            await_copy_groups<0>();
+            __syncthreads();
+            run_chains();
+        }
+    }
+
+private:
+    // The classes share this out, so that all of a is on its way to L2 while the indices are.
+    __device__ void prefetch_terms() const
+    {
+        const int64_t position = task_.group + threadIdx.x * job_.blocks.groups;
+        if (position < job_.u.a.lines)
+            prefetch_to_l2(a_ + position * job_.u.a.line_stride);
+    }
+
+    __device__ void list_entries(const OwnIndices &own, int first) const
+    {
+        turn_.table[threadIdx.x] = turn_.table[threadIdx.x + blockDim.x] = {NO_LINE, 0};
+#pragma unroll
+        for (int i = 0; i < thread_indices; i++) {
+            const int entry = own.entries[i] - first;
+            if (entry >= 0 && entry < count_) {
+                turn_.lines[entry] = own.lines[i];
+                turn_.positions[entry] = own.position(i);
+            }
+        }
+    }
+
+    // A thread copies N elements at a time.
+    template <int N>
+    __device__ void start_copies() const
+    {
+        const auto start = [](T *to, const T *from) {
+            start_copy<N * sizeof(T)>(static_cast<unsigned>(__cvta_generic_to_shared(to)),
+                                      reinterpret_cast<const char *>(from));
+        };
+        const line_update &u = job_.u;
+        const int element = static_cast<int>(threadIdx.x) * N % strip_width;
+        for (int entry = static_cast<int>(threadIdx.x) * N / strip_width; entry < count_ && element < width_;
+             entry += static_cast<int>(blockDim.x) * N / strip_width) {
+            start(turn_.terms[entry] + element,
+                  a_ + turn_.positions[entry] * u.a.line_stride + element * u.a.element_stride);
+            // A hot line is often named twice in a row, and then its second entry cannot be the first.
+            if (!job_.rule.overwrites() && (entry == 0 || turn_.lines[entry] != turn_.lines[entry - 1]))
+                start(turn_.starts[entry] + element,
+                      c_ + turn_.lines[entry] * u.c.line_stride + element * u.c.element_stride);
+        }
+        end_copy_group();
+    }
+
+    // A thread has one entry, so a warp has one chunk. The whole block must call this.
+    __device__ void group_entries() const
+    {
+        const int entry = static_cast<int>(threadIdx.x), chunk = entry / warp_threads;
+        const int32_t line = entry < count_ ? turn_.lines[entry] : NO_LINE;
+        const bool is_first_in_chunk = rank_in(__match_any_sync(whole_warp, line)) == 0 && entry < count_;
+        unsigned slot = __umulhi(static_cast<unsigned>(hash_of(line, job_.blocks.groups)), 2 * blockDim.x);
+        if (is_first_in_chunk) {
+            for (int32_t there = 0;
+                 (there = atomicCAS(&turn_.table[slot].line, NO_LINE, line)) != NO_LINE && there != line;)
+                slot = slot + 1 == 2 * blockDim.x ? 0 : slot + 1;
+            atomicOr(&turn_.table[slot].chunks, 1U << chunk);
+        }
+        __syncthreads();
+        const unsigned chunks = is_first_in_chunk ? turn_.table[slot].chunks : 0;
+        if (entry < count_)
+            turn_.chunks[entry] = __ffs(static_cast<int>(chunks)) - 1 == chunk ? chunks : 0;
+    }
+
+    // The warps take the entries in turn, and each runs the chains that start at its own.
+    __device__ void run_chains() const
+    {
+        const int warps = static_cast<int>(blockDim.x) / warp_threads,
+                  warp = static_cast<int>(threadIdx.x) / warp_threads;
+        const int own_entry = lane_of_thread() * warps + warp;
+        unsigned firsts = __ballot_sync(whole_warp, own_entry < count_ && turn_.chunks[own_entry] != 0);
+        for (; firsts != 0; firsts &= firsts - 1)
+            run_chain((__ffs(static_cast<int>(firsts)) - 1) * warps + warp);
+    }
+
+    __device__ void run_chain(int first_entry) const
+    {
+        const UpdateRule<T> &rule = job_.rule;
+        const int lane = lane_of_thread();
+        const int32_t line = turn_.lines[first_entry];
+        T sum = turn_.starts[first_entry][lane];
+        for (unsigned chunks = turn_.chunks[first_entry]; chunks != 0; chunks &= chunks - 1) {
+            const int first = (__ffs(static_cast<int>(chunks)) - 1) * warp_threads;
+            unsigned members = __ballot_sync(whole_warp, first + lane < count_ && turn_.lines[first + lane] == line);
+            const auto term = [&](int member) { return rule.term(turn_.terms[first + member][lane]); };
+            if (rule.overwrites()) {
+                sum = term(warp_threads - 1 - __clz(static_cast<int>(members)));
+            } else if (__popc(members) >= HASHED_UPDATE_WHOLE_CHUNK_FROM) { // No load then waits for the one before it.
+#pragma unroll
+                for (int member = 0; member < warp_threads; member++) {
+                    const T next = term(member);
+                    sum = (members >> member & 1) != 0 ? rule.accumulate(sum, next) : sum;
+                }
+            } else {
+                for (; members != 0; members &= members - 1)
+                    sum = rule.accumulate(sum, term(__ffs(static_cast<int>(members)) - 1));
+            }
+        }
+        if (lane < width_)
+            c_[line * job_.u.c.line_stride + lane * job_.u.c.element_stride] = sum;
+    }
+
+    const Job<T> &job_;
+    TaskMap::Task task_;
+    Turn<T> turn_;
+    const T *a_;
+    T *c_;
+    int width_;
+    int count_ = 0; // The entries of this turn.
+};
+
+template <class T>
+__global__ void __launch_bounds__(most_threads) update_hashed_kernel(const __grid_constant__ Job<T> job)
+{
+    if (block_number() < job.blocks.tasks)
+        Block<T>(job).run();
+}
+
+} // namespace
+
+cudaError_t launch_update_hashed(launch_site site, const line_update *u, const watched_indices *indices)
+{
+    return with_floating_type(u->c.type, [&](auto element) {
+        using T = decltype(element);
+        constexpr int static_bytes = 256;
+        const int64_t length = u->a.lines, strips = u->c.count * ceil_div(u->c.width, strip_width);
+        const int64_t threads = cumat_tuning[13]
+                                    ? cumat_tuning[13]
+                                    : min_i64(round_up(ceil_div(length, 2) + 64, 2 * warp_threads), most_threads);
+        const int64_t fit =
+            (site.card->shared_bytes - static_bytes - threads * Turn<T>::bytes_of_thread) / Turn<T>::bytes_of_entry;
+        const int64_t classes =
+            max_i64(min_i64(max_i64(cumat_tuning[14], 1) * site.card->multiprocessors / strips, ceil_div(length, 8)),
+                    ceil_div(length, 128));
+        const int64_t wanted =
+            round_up(2 * length / classes + length / (cumat_tuning[15] ? cumat_tuning[15] : 8), warp_threads);
+        const auto capacity = static_cast<int>(min_i64(min_i64(wanted, threads), fit / warp_threads * warp_threads));
+        const Job<T> job = {*u,
+                            *indices,
+                            UpdateRule<T>(*u),
+                            TaskMap(u->c, classes, strip_width),
+                            capacity,
+                            is_wide(u->a) && is_wide(u->c)};
+        const Grid grid = {job.blocks.tasks, dim3(threads),
+                           static_cast<int>(capacity * Turn<T>::bytes_of_entry + threads * Turn<T>::bytes_of_thread),
+                           static_bytes};
+        return launch(site, of_any_length(grid), update_hashed_kernel<T>, job);
+    });
+}

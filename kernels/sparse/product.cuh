@@ -1,0 +1,40 @@
+// What the kernels of the sparse product share: their operands and their epilogue.
+#pragma once
+
+#include "kernels/common/lines.cuh"
+#include "kernels/sparse/sparse.cuh"
+
+extern "C" int cumat_tuning[32];
+
+template <class T>
+struct SparseProduct {
+    sparse_span s;
+    line_span b, c;
+    T alpha, beta;
+
+    explicit SparseProduct(const spmm_job &p)
+        : s(p.s), b(p.b), c(p.c), alpha(static_cast<T>(p.alpha)), beta(static_cast<T>(p.beta))
+    {
+    }
+
+    __device__ const T *value_at(unsigned slot) const { return static_cast<const T *>(s.value) + source_of(&s, slot); }
+
+    // The spec adds a row's pieces to +0, even if there is only one. That turns a chain's -0 into +0.
+    __device__ T result(T sum, const T &old) const
+    {
+        return BY_TYPE(T, sparse_blend)(alpha, sum + T{0}, beta, beta == 0 ? 0 : old);
+    }
+
+    __device__ void store(int64_t row, int64_t element, T sum) const
+    {
+        T *target = element_of<T>(c, 0, row, element);
+        *target = result(sum, *target);
+    }
+
+    // Whether the row with slots [first, end) has more entries than `most`. All ELL rows have the same number of slots,
+    // so there the column tells an entry from padding.
+    __device__ bool is_longer(unsigned first, unsigned end, unsigned most) const
+    {
+        return end - first > most && (s.starts || s.col[first + most] >= 0);
+    }
+};

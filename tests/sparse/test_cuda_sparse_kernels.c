@@ -1,0 +1,101 @@
+/* The sparse kernels that only large matrices of some kind reach, against the CPU bit for bit. Their sizes follow the
+ * card's multiprocessors, and the log shows that they were reached. */
+#include "support/runner.h"
+#include "support/twins.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define N CUMAT_NO_TRANS
+#define T CUMAT_TRANS
+
+static cumat_device_info card;
+
+/* The variants take both types and both formats in turn. */
+static cumat_type type_of(int variant)
+{
+    return variant & 1 ? CUMAT_F64 : CUMAT_F32;
+}
+
+/* A row has up to `usual` entries, except that every 1,000th has up to `most`. */
+static cumat_sparse *random_matrix(int variant, int64_t rows, int64_t cols, int64_t usual, int64_t most)
+{
+    const bool is_csr = (variant & 2) == 0;
+    most = is_csr ? most : usual;
+    double *columns = allocate(rows * most * (int64_t)sizeof *columns);
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t length = random_between(0, row % 1000 == 7 ? most : usual);
+        for (int64_t slot = 0; slot < most; slot++)
+            columns[row * most + slot] = slot < length ? (double)random_between(0, cols - 1) : -1;
+    }
+    const cumat_matrix *slots = with_values(CUMAT_I32, 1, rows, most, columns);
+    free(columns);
+    cumat_sparse *s = NULL;
+    OK(cumat_sparse_from_ell_matrices(&s, is_csr ? CUMAT_CSR : CUMAT_ROW_SPARSE, cols, slots,
+                                      drawn(type_of(variant), packed(1, rows, most))));
+    return s;
+}
+
+/* c = s * b, or its transpose with the dense matrix on the left. */
+static void multiply(int variant, cumat_sparse *s, int64_t rows, int64_t cols, int64_t width)
+{
+    const cumat_type type = type_of(variant);
+    const double beta = (double)random_between(0, 2) / 2;
+    const cumat_matrix *b = drawn(type, aligned_layout(1, cols, width));
+    if (variant & 4)
+        OK(cumat_dense_sparse_mul(0.3, b, T, s, T, beta, drawn(type, random_layout(1, width, rows))));
+    else
+        OK(cumat_sparse_dense_mul(0.3, s, N, b, N, beta, drawn(type, random_layout(1, rows, width))));
+    cumat_sparse_destroy(s);
+}
+
+static void narrow_product(int variant)
+{
+    const int64_t width = 1 + variant * 3 % 8, rows = 600 * card.processors / width + 3, cols = 5000;
+    multiply(variant, random_matrix(variant, rows, cols, variant % 3 == 0 ? 60 : 9, 300), rows, cols, width);
+}
+
+static void blocked_product(int variant)
+{
+    const int64_t slabs = 4, rows = card.processors / slabs * 128 - 5, cols = 1500;
+    const int64_t width = slabs * 512 / cumat_type_size(type_of(variant)) - 4;
+    multiply(variant, random_matrix(variant, rows, cols, 350, 1200), rows, cols, width);
+}
+
+static void sampled_product(int variant)
+{
+    const cumat_type type = type_of(variant);
+    const int64_t rows = 1100, cols = 1500, width = variant & 4 ? 300 : 36;
+    cumat_sparse *s = random_matrix(variant, rows, cols, 350, 1200);
+    cumat_matrix *values = NULL;
+    OK(cumat_sparse_values(&values, s));
+    const cumat_layout shape = cumat_matrix_layout(keep(values));
+    const cumat_matrix *a = drawn(type, aligned_layout(1, rows, width));
+    const cumat_matrix *b = drawn(type, aligned_layout(1, cols, width));
+    OK(cumat_sampled_mul(0.3, a, N, b, T, s, variant % 3 == 0 ? 0 : 0.7,
+                         drawn(type, random_layout(1, shape.rows, shape.cols))));
+    cumat_sparse_destroy(s);
+}
+
+static const struct {
+    scenario *run;
+    const char *route;
+} kernels[] = {
+    {narrow_product, "narrow sparse"}, {blocked_product, "blocked sparse"}, {sampled_product, "blocked sampled"}};
+
+START_TEST(each_kernel_has_the_bits_of_the_cpu)
+{
+    OK(cumat_context_describe(context, &card));
+    const char *route = kernels[_i % LENGTH(kernels)].route;
+    const char *log = expect_bits_of_cpu(kernels[_i % LENGTH(kernels)].run, _i / LENGTH(kernels), CUMAT_MATH_PORTABLE);
+    if (!strstr(log, route) && card.compute_capability != 90)
+        ck_abort_msg(SKIP_MARK "a test needs a card that takes the %s product kernel", route);
+    REQUIRE(strstr(log, route), "it took another route: %.2000s", log);
+}
+
+SUITE_THAT_NEEDS(cuda_sparse_kernels, missing_gpu)
+{
+    tcase_add_loop_test(add_case(suite, "few", ""), each_kernel_has_the_bits_of_the_cpu, 0, LENGTH(kernels));
+    tcase_add_loop_test(add_case(suite, "variants", "long"), each_kernel_has_the_bits_of_the_cpu, LENGTH(kernels),
+                        8 * LENGTH(kernels));
+}
