@@ -44,6 +44,14 @@ __device__ void start_copy(unsigned shared, const char *global)
 #endif
 }
 
+// The same for one object of such a size.
+template <class T>
+__device__ void start_element_copy(T *shared, const T *global)
+{
+    start_copy<sizeof(T)>(static_cast<unsigned>(__cvta_generic_to_shared(shared)),
+                          reinterpret_cast<const char *>(global));
+}
+
 // The same for an aligned vector of which only the first `bytes` may be read. That is an even number up to 16.
 // The rest of the vector in shared memory may become zeros.
 __device__ inline void start_partial_copy(unsigned shared, const char *global, int bytes)

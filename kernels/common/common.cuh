@@ -136,8 +136,7 @@ struct Grid {
     int static_shared_bytes = 0; // An upper bound, needed only if the kernel has both kinds.
     unsigned layers = 1;         // gridDim.y
     bool use_pdl = false;
-    unsigned planes = 1;  // gridDim.z
-    unsigned cluster = 1; // The blocks in a cluster. More than one needs sm_90.
+    unsigned planes = 1; // gridDim.z
 };
 
 // Spreads a long grid over x and z. A kernel that is launched with the result must number its blocks with
@@ -178,16 +177,11 @@ cudaError_t launch(launch_site site, Grid grid, void (*kernel)(Parameters...), c
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = site.stream;
-    cudaLaunchAttribute attributes[2] = {};
-    config.attrs = attributes;
-    if (grid.use_pdl && site.card->architecture >= 90) {
-        attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-        attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
-    }
-    if (grid.cluster > 1) {
-        attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
-        attributes[config.numAttrs++].val.clusterDim = {grid.cluster, 1, 1};
-    }
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    config.attrs = &early;
+    config.numAttrs = grid.use_pdl && site.card->architecture >= 90;
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

@@ -40,7 +40,11 @@ public:
     {
     }
 
-    __device__ StoredRow(void *data, cumat_type type, int64_t first) : data_(data), first_(first), type_(type) {}
+    __device__ StoredRow(void *data, cumat_type type, int64_t first)
+        : data_(held(data ? static_cast<char *>(data) + first * element_bytes(type) : nullptr)),
+          type_(data ? type : CUMAT_F32)
+    {
+    }
 
     // An optional operand without data reads as `absent`, and what is stored in it is dropped.
     __device__ Values load(int col, T absent = 0) const
@@ -93,15 +97,15 @@ public:
 
     // load() waits for its data in order to convert it. To keep many loads in flight, call fetch() for each operand,
     // and then decode() for each. The packs start at `first` and lie `step` apart. A load under a condition would wait
-    // too, so those from `end` on repeat the first. If there is none, or no operand, all are zeros. T must be float.
+    // too, so those from `end` on repeat the first. If there is none, or no operand, all are `absent`. T must be float.
 
     template <int Count>
-    __device__ void fetch(Values (&packs)[Count], int first, int step, int end) const
+    __device__ void fetch(Values (&packs)[Count], int first, int step, int end, T absent = 0) const
     {
         static_assert(Aligned);
         const auto fetch_as = [&](auto stored) {
             constexpr int bytes = N * sizeof stored;
-            const auto *own = held(address<decltype(stored)>(first));
+            const auto *own = address<decltype(stored)>(first);
 #pragma unroll
             for (int i = 0; i < Count; i++) {
                 const auto bits = in_global<std::conditional_t<(bytes < 4), uint16_t, Words<(bytes + 3) / 4 * 4>>>(
@@ -110,8 +114,8 @@ public:
             }
         };
 #pragma unroll
-        for (int i = 0; i < Count; i++)
-            packs[i] = {};
+        for (int i = 0; i < Count * N; i++)
+            packs[i / N].at[i % N] = absent;
         if (!data_ || first >= end)
             return;
         if (type_ == CUMAT_F32)
@@ -137,22 +141,31 @@ public:
             decode_from(CUMAT_BF16);
     }
 
-    __device__ void prefetch(int col) const
+    // Starts to fetch about the first `length` elements into L2. Only from sm_90 on can one thread do that.
+    __device__ void prefetch([[maybe_unused]] int length) const
     {
-        const bool is_narrow = std::is_same_v<T, float> && type_ != CUMAT_F32;
-        prefetch_to_l2(is_narrow ? static_cast<void *>(address<uint16_t>(col)) : address<T>(col));
+#if __CUDA_ARCH__ >= 900
+        const int skipped = static_cast<int>(-reinterpret_cast<uintptr_t>(data_) % VECTOR_BYTES);
+        const int bytes = (length * element_bytes(type_) - skipped) & -VECTOR_BYTES;
+        if (bytes > 0)
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(data_ + skipped), "r"(bytes));
+#endif
     }
 
 private:
+    static __device__ int element_bytes(cumat_type type)
+    {
+        return std::is_same_v<T, float> && type != CUMAT_F32 ? 2 : sizeof(T);
+    }
+
     template <class Stored>
     __device__ Stored *address(int col) const
     {
-        return static_cast<Stored *>(data_) + first_ + col;
+        return &in_global<Stored>(reinterpret_cast<Stored *>(data_) + col);
     }
 
-    __device__ StoredRow<T, 1> single_elements() const { return {data_, type_, first_}; }
+    __device__ StoredRow<T, 1> single_elements() const { return {data_, type_, 0}; }
 
-    void *data_;
-    int64_t first_;
+    char *data_;
     cumat_type type_;
 };

@@ -111,15 +111,11 @@ SCALAR bool cuts_rows(const warpgroup_job *job)
     return job->is_grouped && job->form.op_a == CUMAT_NO_TRANS;
 }
 
-typedef struct {
-    int rows, cols;                 /* Of a tile: 64 or 128, by a multiple of 64 up to 256. */
-    int cluster_rows, cluster_cols; /* The tiles of a cluster: 1 or 2 each way. */
-} warpgroup_tiling;
-
 /* This must hold for a and b. */
 bool tma_can_address(span s);
 
-cudaError_t launch_warpgroup_gemm(launch_site site, const warpgroup_job *job, warpgroup_tiling tiling);
+/* A tile has 64 or 128 rows, and a multiple of 64 columns up to 256. */
+cudaError_t launch_warpgroup_gemm(launch_site site, const warpgroup_job *job, int tile_rows, int tile_cols);
 
 /* ---- The self-test ---- */
 

@@ -1,6 +1,6 @@
 // Lists each position of some bags for a backward pass: its line, its group and its factor.
 //
-// A thread takes a position, and finds its group by a binary search, so a long group costs no more than many short
+// A thread takes a position, and finds its group by a search, so a long group costs no more than many short
 // ones. A mean's divisor is the group's length less its positions that name no line. Those are rare, and are counted by
 // integer atomics, whose order cannot show. A second launch then divides.
 #include "kernels/index/bags.cuh"
@@ -10,35 +10,44 @@ namespace
 
 constexpr int block_threads = 256;
 
-// The last group that starts at or before the position, or the first. The position need not be in it. There must be a
-// group.
-__device__ int64_t group_near(const index_list &offsets, int64_t position)
+// The last group that starts at or before the position, or the first. The position need not be in it.
+//
+// The search starts where the position would be if all groups had one length, and takes steps that double from there.
+// So its cost grows with the logarithm of that guess's error.
+__device__ int64_t group_near(const bag_list &bags, int64_t position)
 {
-    int64_t group = 0;
-    for (int64_t last = groups_in(&offsets) - 1; group < last;) {
-        const int64_t middle = last - (last - group) / 2;
-        if (offset_at(&offsets, middle) <= position)
-            group = middle;
-        else
-            last = middle - 1;
-    }
-    return group;
+    const int64_t groups = groups_in(&bags.offsets);
+    const auto starts_by = [&](int64_t group) {
+        return group <= 0 || (group < groups && offset_at(&bags.offsets, group) <= position);
+    };
+    auto group = static_cast<int64_t>((static_cast<double>(position) + 0.5) * static_cast<double>(groups) /
+                                      static_cast<double>(bags.index.length));
+    int64_t step = 1;
+    const bool is_next_too = starts_by(group + 1);
+    for (; !starts_by(group); step *= 2)
+        group -= step;
+    for (; is_next_too && starts_by(group + step); step *= 2)
+        group += step;
+    for (step /= 2; step > 0; step /= 2)
+        group += starts_by(group + step) ? step : 0;
+    return max(group, int64_t{0});
 }
 
 __global__ void __launch_bounds__(block_threads)
     list_bags_kernel(const __grid_constant__ list_bags_job job, const __grid_constant__ watched_bags watched,
                      unsigned *left_out)
 {
-    report_any_bad(watched.offsets);
-    report_any_bad(watched.index);
     const index_list &offsets = job.bags.offsets;
     const int64_t position = int64_t{blockIdx.x} * block_threads + threadIdx.x;
-    if (position >= job.bags.index.length)
+    const bool exists = position < job.bags.index.length;
+    const weighted_line term = exists ? term_of_bag(&job.bags, position) : weighted_line{NO_LINE};
+    report_any_bad(watched.offsets);
+    report_if(watched.index.list.data && term.line == BAD_LINE, watched.index);
+    if (!exists)
         return;
-    const int64_t group = group_near(offsets, position);
+    const int64_t group = group_near(job.bags, position);
     const position_range range = groups_in(&offsets) > 0 ? positions_of_group(&offsets, group) : position_range{};
     const bool is_in_group = range.first <= position && position < range.end;
-    const weighted_line term = term_of_bag(&job.bags, position);
     job.lines[position] = static_cast<int32_t>(is_in_group && term.line >= 0 ? term.line : int64_t{NO_LINE});
     job.terms.groups[position] = static_cast<int32_t>(group);
     job.terms.factors[position] = term.factor;

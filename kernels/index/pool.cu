@@ -6,14 +6,17 @@
 namespace
 {
 
-template <bool Plain, class Piece>
+template <bool Plain, class Piece, int Burst = 8>
 struct BagSource {
+    static constexpr int burst = Burst;
     static constexpr bool is_plain = Plain;
     static constexpr bool has_positions =
         std::is_same_v<Piece, PooledMaximum<float>> || std::is_same_v<Piece, PooledMaximum<double>>;
     const pool_job &job;
 
     __device__ const line_span &lines() const { return job.a; }
+
+    __device__ int64_t position_of(int64_t i) const { return i; }
 
     template <class T>
     __device__ Term<T> term(int64_t position) const
@@ -37,25 +40,26 @@ struct BagSource {
 };
 
 template <class T>
-__device__ void store_result(const pool_job &job, int64_t group, int64_t pack, typename PooledSum<T>::Total total)
+__device__ void store_result(const pool_job &job, int64_t group, int64_t pack, const PooledSum<T> &total)
 {
+    LinePack<T> values = total.pack();
     for (int i = 0; job.bags.pool == CUMAT_POOL_MEAN && total.count > 0 && i < LINE_PACK; i++)
-        total.values.at[i] /= static_cast<T>(total.count);
+        values.at[i] /= static_cast<T>(total.count);
     const LinePack<T> old = job.beta == 0 ? LinePack<T>{} : load_computed<T>(job.c, group, pack);
     for (int i = 0; i < LINE_PACK; i++)
-        total.values.at[i] = BY_TYPE(T, sparse_blend)(static_cast<T>(job.alpha), total.values.at[i],
-                                                      static_cast<T>(job.beta), old.at[i]);
-    store_computed(job.c, group, pack, total.values);
+        values.at[i] =
+            BY_TYPE(T, sparse_blend)(static_cast<T>(job.alpha), values.at[i], static_cast<T>(job.beta), old.at[i]);
+    store_computed(job.c, group, pack, values);
 }
 
 template <class T>
-__device__ void store_result(const pool_job &job, int64_t group, int64_t pack, typename PooledMaximum<T>::Total total)
+__device__ void store_result(const pool_job &job, int64_t group, int64_t pack, const PooledMaximum<T> &largest)
 {
     LinePack<T> values;
     LinePack<int32_t> winners;
     for (int i = 0; i < LINE_PACK; i++) {
-        values.at[i] = total.largest.values[i];
-        winners.at[i] = total.largest.winners[i];
+        values.at[i] = largest.values[i];
+        winners.at[i] = largest.winners[i];
     }
     store_computed(job.c, group, pack, values);
     if (job.winners.data)
@@ -71,11 +75,11 @@ __global__ void __launch_bounds__(team_block_threads)
     pdl_launch_dependents();
     report_any_bad(watched.offsets);
     report_any_bad(watched.index);
-    run_later_piece<Stored>(Team(shape), BagSource<Plain, Piece>{job}, job.bags.index.length, pieces);
+    run_later_pieces<Stored>(Team(shape), BagSource<Plain, Piece>{job}, job.bags.index.length, pieces);
 }
 
-template <class Stored, class Piece, bool Plain>
-__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 ? 7 : 1)
+template <class Stored, class Piece, bool Plain, int Burst = 8, int Res = 7>
+__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 ? Res : 1)
     pool_kernel(const __grid_constant__ pool_job job, const TeamShape shape, const Piece *pieces)
 {
     const Team team(shape);
@@ -83,8 +87,9 @@ __global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 
         return;
     const position_range group = positions_of_group(&job.bags.offsets, team.number);
     team.for_each_pack([&](int64_t pack) {
-        store_result<Computed<Stored>>(job, team.number, pack,
-                                       pool_segment<Stored>(team, BagSource<Plain, Piece>{job}, group, pack, pieces));
+        store_result<Computed<Stored>>(
+            job, team.number, pack,
+            pool_segment<Stored>(team, BagSource<Plain, Piece, Burst>{job}, group, pack, pieces));
     });
     outlast_later_pieces();
 }
@@ -118,10 +123,20 @@ cudaError_t launch_pool(launch_site site, const pool_job *job, const watched_bag
         auto *pieces = static_cast<Piece *>(workspace);
         return with_flag(are_plain<Stored>(job->a), [&](auto plain) {
             constexpr bool is_plain = decltype(plain)::value;
-            CUDA_TRY(launch(site, shape.grid(windows), bag_pieces_kernel<Stored, Piece, is_plain>, *job, *watched,
-                            shape, pieces));
+            CUDA_TRY(launch(site, shape.grid_for_windows(site.card, windows, cumat_tuning[17] ? cumat_tuning[17] : 2),
+                            bag_pieces_kernel<Stored, Piece, is_plain>, *job, *watched, shape, pieces));
             Grid grid = shape.grid(job->c.lines);
             grid.use_pdl = true;
+            if constexpr (std::is_same_v<Stored, float> && std::is_same_v<Piece, PooledSum<float>> && is_plain) {
+                decltype(&pool_kernel<Stored, Piece, is_plain>) ks[] = {nullptr,
+                                                                        pool_kernel<Stored, Piece, is_plain, 8, 8>,
+                                                                        pool_kernel<Stored, Piece, is_plain, 8, 5>,
+                                                                        pool_kernel<Stored, Piece, is_plain, 4, 10>,
+                                                                        pool_kernel<Stored, Piece, is_plain, 4, 12>,
+                                                                        pool_kernel<Stored, Piece, is_plain, 8, 6>};
+                if (cumat_tuning[18])
+                    return launch(site, grid, ks[cumat_tuning[18]], *job, shape, static_cast<const Piece *>(pieces));
+            }
             return launch(site, grid, pool_kernel<Stored, Piece, is_plain>, *job, shape,
                           static_cast<const Piece *>(pieces));
         });

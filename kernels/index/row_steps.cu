@@ -15,15 +15,17 @@ namespace
 template <bool Plain>
 struct RunSource {
     static constexpr bool is_plain = Plain, has_positions = !Plain;
+    static constexpr int burst = 8;
     const row_step_job &job;
     const SortedIndices &sorted;
 
     __device__ const line_span &lines() const { return job.gradient; }
 
+    __device__ unsigned position_of(int64_t entry) const { return sorted.positions[entry]; }
+
     template <class T>
-    __device__ Term<T> term(int64_t entry) const
+    __device__ Term<T> term(unsigned position) const
     {
-        const unsigned position = sorted.positions[entry];
         const weighted_line found = term_of_gradient(&job.terms, position);
         return {found.line, static_cast<T>(found.factor), static_cast<int32_t>(position)};
     }
@@ -101,7 +103,7 @@ public:
             double squares = 0;
             team_.for_each_pack([&](int64_t pack) {
                 if (pass == 0 || !is_by_rows || team_.packs > team_.size)
-                    sums = pool_segment<Stored>(team_, source_, entries_, pack, pieces_).values;
+                    sums = pool_segment<Stored>(team_, source_, entries_, pack, pieces_).pack();
                 if (pass == 0)
                     add_squares(squares, sums, pack, k);
                 else if (job_.action == STORE_SUM)
@@ -191,12 +193,7 @@ __global__ void __launch_bounds__(team_block_threads)
                       const TeamShape shape, PooledSum<Computed<Stored>> *pieces)
 {
     pdl_launch_dependents();
-    run_later_piece<Stored>(Team(shape), RunSource<Plain>{job, sorted}, sorted.length, pieces);
-}
-
-__device__ void prefetch_to_l1(const void *address)
-{
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+    run_later_pieces<Stored>(Team(shape), RunSource<Plain>{job, sorted}, sorted.length, pieces);
 }
 
 // Starts to fetch the first bytes of a line of each table that will be read.
@@ -305,8 +302,9 @@ cudaError_t launch_row_step(launch_site site, const row_step_job *job, const voi
         auto *pieces = static_cast<PooledSum<Computed<Stored>> *>(workspace);
         return with_flag(is_plain<Stored>(*job), [&](auto flag) {
             constexpr bool plain = decltype(flag)::value;
-            CUDA_TRY(launch(site, shape.grid(windows_of(*job)), run_pieces_kernel<Stored, plain>, *job, sorted, shape,
-                            pieces));
+            CUDA_TRY(launch(
+                site, shape.grid_for_windows(site.card, windows_of(*job), cumat_tuning[17] ? cumat_tuning[17] : 8),
+                run_pieces_kernel<Stored, plain>, *job, sorted, shape, pieces));
             return launch(site, grid, row_steps_kernel<Stored, plain>, *job, sorted, shape,
                           static_cast<const unsigned *>(run_numbers), pieces);
         });

@@ -16,6 +16,12 @@
 
 constexpr int team_block_threads = 128, lines_in_flight = 8;
 
+extern "C" int cumat_tuning[32];
+__device__ inline void prefetch_to_l1(const void *address)
+{
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 // How a launch covers lines of some width.
 struct TeamShape {
     int64_t packs;
@@ -29,6 +35,13 @@ struct TeamShape {
     Grid grid(int64_t teams) const
     {
         return of_any_length({ceil_div(teams << bits, team_block_threads), team_block_threads});
+    }
+
+    // That of the launch for the later pieces, with no more than so many blocks on each multiprocessor.
+    Grid grid_for_windows(const card *on, int64_t windows, int64_t resident) const
+    {
+        return {min_i64(ceil_div(windows << bits, team_block_threads), resident * on->multiprocessors),
+                team_block_threads};
     }
 };
 
@@ -165,10 +178,10 @@ __device__ inline line_span lines_of_winners(const winner_table &winners, int64_
     return {winners.data, CUMAT_I32, 1, 0, width, 0, winners.row_stride, 1};
 }
 
-// ---- Terms. A Source has lines(), term(i), segment_of(team, i) for the segment that holds term i, and
-// columns_of(term, pack), with a bit for each element that counts. It also has two constants. If it `is_plain`, its
-// lines are whole packs within 2^32 packs of the first, which makes a load a few instructions. Nothing may then look at
-// a term's line. Unless it `has_positions`, nothing may look at a term's position. ----
+// ---- Terms. A Source has lines(), position_of(i), term(position), segment_of(team, i) for the segment that holds term
+// i, and columns_of(term, pack), with a bit for each element that counts. It also has two constants. If it `is_plain`,
+// its lines are whole packs within 2^32 packs of the first, which makes a load a few instructions. Nothing may then
+// look at a term's line. Unless it `has_positions`, nothing may look at a term's position. ----
 
 template <class T>
 struct Term {
@@ -183,17 +196,24 @@ __device__ void for_each_term(const Team &team, const Source &source, position_r
 {
     using T = Computed<Stored>;
     using Line = std::conditional_t<Source::is_plain, uint32_t, int64_t>;
-    constexpr int burst = Source::is_plain && sizeof(Stored) < 8 ? lines_in_flight : lines_in_flight / 2;
+    constexpr int burst = Source::is_plain && sizeof(Stored) < 8 ? Source::burst : lines_in_flight / 2;
     const line_span &lines = source.lines();
     const auto *own_pack = held(static_cast<const LinePack<Stored> *>(lines.data) + min(pack, team.packs - 1));
-    const auto own_term = [&](int64_t first) {
-        return first + team.lane < range.end ? source.template term<T>(first + team.lane) : Term<T>{NO_LINE};
+    const auto position_from = [&](int64_t first) {
+        return first + team.lane < range.end ? source.position_of(first + team.lane) : 0;
     };
+    auto own_position = position_from(range.first);
+    const auto own_term = [&](int64_t first) {
+        return first + team.lane < range.end ? source.template term<T>(own_position) : Term<T>{NO_LINE};
+    };
+    // A term takes two dependent loads, so the first is two rounds ahead and the second is one.
     Term<T> next = own_term(range.first);
+    own_position = position_from(range.first + team.size);
 #pragma unroll 1
     for (int64_t first = range.first; first < range.end; first += team.size) {
         const Term<T> mine = next;
         next = own_term(first + team.size);
+        own_position = position_from(first + 2 * team.size);
         // In a plain source it is the distance from the first line in packs, and a term without a line loads the first.
         const auto own_line = static_cast<Line>(
             Source::is_plain ? max(mine.line, int64_t{0}) * (lines.line_stride / LINE_PACK) : mine.line);
@@ -239,6 +259,8 @@ struct PooledSum {
     T values[LINE_PACK];
     int32_t count;
 
+    __device__ LinePack<T> pack() const { return {{values[0], values[1], values[2], values[3]}}; }
+
     template <class Source>
     __device__ void add(const Source &source, const Term<T> &term, int64_t pack, const LinePack<T> &x)
     {
@@ -249,25 +271,29 @@ struct PooledSum {
         count++;
     }
 
+    // Only a Long one may get more than MAX_SERIAL_TERMS.
+    template <bool Long>
     struct Total {
-        LinePack<T> values = {};
+        PooledSum sum = {};
         double long_sums[LINE_PACK] = {};
-        int32_t count = 0;
-        bool may_be_long;
-
-        __device__ explicit Total(int64_t terms) : may_be_long(terms > MAX_SERIAL_TERMS) {}
 
         __device__ void add(const PooledSum &piece)
         {
 #pragma unroll
             for (int i = 0; i < LINE_PACK; i++) {
-                values.at[i] += piece.values[i];
-                if (may_be_long)
+                sum.values[i] += piece.values[i];
+                if (Long)
                     long_sums[i] += piece.values[i];
-                if (count + piece.count > MAX_SERIAL_TERMS)
-                    values.at[i] = static_cast<T>(long_sums[i]);
             }
-            count += piece.count;
+            sum.count += piece.count;
+        }
+
+        __device__ PooledSum result()
+        {
+#pragma unroll
+            for (int i = 0; i < LINE_PACK; i++)
+                sum.values[i] = Long && sum.count > MAX_SERIAL_TERMS ? static_cast<T>(long_sums[i]) : sum.values[i];
+            return sum;
         }
     };
 };
@@ -293,10 +319,11 @@ struct PooledMaximum {
             offer(i, term.factor * x.at[i], term.position);
     }
 
+    template <bool Long>
     struct Total {
         PooledMaximum largest = {};
 
-        __device__ explicit Total(int64_t /*terms*/) {}
+        __device__ PooledMaximum result() const { return largest; }
 
         __device__ void add(const PooledMaximum &piece)
         {
@@ -323,51 +350,72 @@ __device__ inline int64_t place_of_piece(const Team &team, int64_t first, int64_
     return (first / PIECE_ENTRIES - 1) * team.packs + pack;
 }
 
-inline int64_t windows_after_first(int64_t terms)
+inline __host__ __device__ int64_t windows_after_first(int64_t terms)
 {
-    return max_i64(terms - 1, 0) / PIECE_ENTRIES;
+    return terms > 0 ? (terms - 1) / PIECE_ENTRIES : 0;
 }
 
-// The body of the launch for the later pieces.
+// The body of the launch for the later pieces, whose teams take the windows in turn.
 template <class Stored, class Piece, class Source>
-__device__ void run_later_piece(const Team &team, const Source &source, int64_t terms, Piece *pieces)
+__device__ void run_later_pieces(const Team &team, const Source &source, int64_t terms, Piece *pieces)
 {
-    const int64_t window = (team.number + 1) * PIECE_ENTRIES;
-    if (window >= terms)
-        return;
-    const position_range segment = source.segment_of(team, window);
-    const int64_t first = window + (segment.first & (PIECE_ENTRIES - 1));
-    if (segment.first >= window || first >= segment.end)
-        return;
-    team.for_each_pack([&](int64_t pack) {
-        const auto piece = run_piece<Stored, Piece>(team, source, first, segment.end, pack);
-        if (pack < team.packs)
-            pieces[place_of_piece(team, first, pack)] = piece;
-    });
-}
-
-template <class Stored, class Piece, class Source>
-__device__ typename Piece::Total pool_segment(const Team &team, const Source &source, position_range segment,
-                                              int64_t pack, const Piece *pieces)
-{
-    typename Piece::Total total(segment.end - segment.first);
-    total.add(run_piece<Stored, Piece>(team, source, segment.first, segment.end, pack));
-    if (segment.end - segment.first <= PIECE_ENTRIES || pack >= team.packs)
-        return total;
-    pdl_wait();
-    constexpr int burst = 128 / sizeof(Piece);
+    const int64_t teams = int64_t{gridDim.x} * team_block_threads / team.size;
 #pragma unroll 1
-    for (int64_t first = segment.first + PIECE_ENTRIES; first < segment.end; first += burst * PIECE_ENTRIES) {
-        Piece loaded[burst];
+    for (int64_t window = (team.number + 1) * PIECE_ENTRIES; window < terms; window += teams * PIECE_ENTRIES) {
+        const position_range segment = source.segment_of(team, window);
+        const int64_t first = window + (segment.first & (PIECE_ENTRIES - 1));
+        if (segment.first >= window || first >= segment.end)
+            continue;
+        team.for_each_pack([&](int64_t pack) {
+            const auto piece = run_piece<Stored, Piece>(team, source, first, segment.end, pack);
+            if (pack < team.packs)
+                pieces[place_of_piece(team, first, pack)] = piece;
+        });
+    }
+}
+
+// Adds `count` pieces that lie `stride` apart to the first. A hot line has hundreds, so they are fetched well ahead.
+template <class Total, class Piece>
+__device__ Piece add_later_pieces(const Piece &first, const Piece *later, int count, int64_t stride)
+{
+    constexpr int burst = 4, lead = 32;
+    Total total;
+    total.add(first);
+#pragma unroll 1
+    for (int i = 0; i < min(count, lead); i++)
+        prefetch_to_l1(later + i * stride);
+#pragma unroll 1
+    for (; count >= burst; count -= burst, later += burst * stride) {
+#pragma unroll
+        for (int i = 0; i < burst; i++) {
+            if (lead + i < count)
+                prefetch_to_l1(later + (lead + i) * stride);
+        }
 #pragma unroll
         for (int i = 0; i < burst; i++)
-            loaded[i] = pieces[place_of_piece(
-                team, first + i * PIECE_ENTRIES < segment.end ? first + i * PIECE_ENTRIES : first, pack)];
-#pragma unroll
-        for (int i = 0; i < burst && first + i * PIECE_ENTRIES < segment.end; i++)
-            total.add(loaded[i]);
+            total.add(Piece(later[i * stride]));
     }
-    return total;
+#pragma unroll 1
+    for (; count > 0; count--, later += stride)
+        total.add(*later);
+    return total.result();
+}
+
+template <class Stored, class Piece, class Source>
+__device__ Piece pool_segment(const Team &team, const Source &source, position_range segment, int64_t pack,
+                              const Piece *pieces)
+{
+    using Short = typename Piece::template Total<false>;
+    using Long = typename Piece::template Total<true>;
+    const auto first = run_piece<Stored, Piece>(team, source, segment.first, segment.end, pack);
+    const int64_t terms = segment.end - segment.first;
+    if (terms <= PIECE_ENTRIES || pack >= team.packs)
+        return add_later_pieces<Short>(first, pieces, 0, 0);
+    pdl_wait();
+    const Piece *later = pieces + place_of_piece(team, segment.first + PIECE_ENTRIES, pack);
+    const auto count = static_cast<int>(windows_after_first(terms));
+    return terms > MAX_SERIAL_TERMS ? add_later_pieces<Long>(first, later, count, team.packs)
+                                    : add_later_pieces<Short>(first, later, count, team.packs);
 }
 
 // What follows the second launch waits only for that one, so it must not end before the first has.

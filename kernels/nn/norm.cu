@@ -72,7 +72,7 @@ class Group
 
 public:
     __device__ Group(const norm_backward_job &job, const Teams &teams)
-        : job_(job), teams_(teams), me_(teams), gain_(me_, Row(job.gain), length_of(me_.team())),
+        : job_(job), teams_(teams), me_(teams), gain_(me_, Row(job.gain), length_of(me_.team()), 1),
           gain_sums_(me_, Row(job.gain_sums, 0, me_.team()), 0), bias_sums_(me_, Row(job.bias_sums, 0, me_.team()), 0)
     {
         gain_.await();
@@ -96,19 +96,18 @@ private:
         return me_.team() < job_.groups && row < job_.c.count * job_.c.rows ? static_cast<int>(job_.c.cols) : 0;
     }
 
-    __device__ Values gains_at(PackPosition at) const { return job_.gain.data ? gain_[at] : Row(job_.gain).load(0, 1); }
-
     // The sums leave registers for only a few warps, which could not keep memory busy by themselves.
     __device__ void prefetch(int64_t row) const
     {
         const int length = length_of(row);
+        if (length == 0 || !me_.is_first())
+            return;
         const int64_t item = teams_.per_item.divide(row);
-        me_.for_each_pack(length, [&](PackPosition at) {
-            Row(job_.a, item, row).prefetch(at.col);
-            Row(job_.gradient, item, row).prefetch(at.col);
-            if (job_.beta != 0)
-                Row(job_.c, item, row).prefetch(at.col);
-        });
+        Row(job_.a, item, row).prefetch(length);
+        Row(job_.gradient, item, row).prefetch(length);
+        if (job_.beta != 0)
+            Row(job_.c, item, row).prefetch(length);
+        prefetch_to_l2(saved_for<T>(job_.saved, item, row));
     }
 
     __device__ void take_row(const int64_t number)
@@ -120,8 +119,9 @@ private:
         const int64_t item = teams_.per_item.divide(row);
         const Row c(job_.c, item, row);
         OwnPacks<Form> a(me_, Row(job_.a, item, row), length), gradient(me_, Row(job_.gradient, item, row), length);
-        const T *saved = saved_for<T>(job_.saved, item, row);
-        const T mean = length > 0 ? BY_TYPE(T, saved_mean)(job_.kind, saved) : 0;
+        const T *in_memory = saved_for<T>(job_.saved, length > 0 ? item : 0, length > 0 ? row : 0);
+        const T last = in_memory[saved_numbers(job_.kind) - 1], saved[] = {in_memory[0], last};
+        const T mean = BY_TYPE(T, saved_mean)(job_.kind, saved);
         if (Form::holds)
             prefetch(number + job_.groups);
         a.await();
@@ -129,7 +129,7 @@ private:
 
         Partials<T, BACKWARD_SUMS> sums = {};
         me_.for_each_pack(length, [&](PackPosition at) {
-            const Values x = a[at], g = gradient[at], gains = gains_at(at);
+            const Values x = a[at], g = gradient[at], gains = gain_[at];
             for (int j = 0; j < Form::pack; j++) {
                 for (int i = 0; i < BACKWARD_SUMS; i++)
                     sums.at[i] += BY_TYPE(T, backward_term)(i, x.at[j], g.at[j], gains.at[j], mean);
@@ -140,10 +140,11 @@ private:
         if (length == 0)
             return;
         const auto statistics = BY_TYPE(T, backward_statistics)(job_.kind, saved, sums.at, static_cast<T>(job_.c.cols));
-        before.await();
+        if (beta != 0)
+            before.await();
 
         me_.for_each_pack(length, [&](PackPosition at) {
-            const Values x = a[at], g = gradient[at], gains = gains_at(at), zeros = {};
+            const Values x = a[at], g = gradient[at], gains = gain_[at], zeros = {};
             // Held packs that were not loaded are zeros already.
             Values results = !Form::holds && beta == 0 ? zeros : before[at];
             Values for_gain = !Form::holds && starts_group ? zeros : gain_sums_[at];

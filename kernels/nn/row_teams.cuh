@@ -112,17 +112,19 @@ private:
 };
 
 // A thread's packs of a row that several passes use. Where the form holds them, the constructor starts to load them,
-// and await() must come before the first use. Otherwise they stay in memory.
+// and await() must come before the first use. Otherwise they stay in memory. An operand without data reads as
+// `absent`.
 template <class Form>
 class OwnPacks
 {
     using Values = typename Form::Values;
 
 public:
-    __device__ OwnPacks(const Teammate<Form> &me, typename Form::Row row, int length) : row_(row)
+    __device__ OwnPacks(const Teammate<Form> &me, typename Form::Row row, int length, typename Form::T absent = 0)
+        : row_(row), absent_(absent)
     {
         if constexpr (Form::holds)
-            row.fetch(packs_, me.first_col(), me.step(), length);
+            row.fetch(packs_, me.first_col(), me.step(), length, absent);
     }
 
     __device__ void await()
@@ -131,7 +133,10 @@ public:
             row_.decode(packs_);
     }
 
-    __device__ Values operator[](PackPosition at) const { return Form::holds ? packs_[at.number] : row_.load(at.col); }
+    __device__ Values operator[](PackPosition at) const
+    {
+        return Form::holds ? packs_[at.number] : row_.load(at.col, absent_);
+    }
 
     // What is set reaches memory no later than write_back().
 
@@ -151,6 +156,7 @@ public:
 
 private:
     typename Form::Row row_;
+    typename Form::T absent_;
     Values packs_[Form::held_packs];
 };
 

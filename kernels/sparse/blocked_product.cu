@@ -14,33 +14,35 @@ namespace
 {
 
 constexpr int block_warps = 32, warp_rows = 4, block_rows = block_warps * warp_rows;
+constexpr int static_bytes = block_rows * sizeof(unsigned);
 constexpr int line_bytes = warp_threads * VECTOR_BYTES;
 
 template <class T>
 constexpr int slab_width = line_bytes / sizeof(T);
 
-// A row's next entries. The window moves by its whole length, so a piece ends with one.
+// A row's next 32 entries.
 template <class T>
 struct alignas(VECTOR_BYTES) Window {
-    static constexpr unsigned no_entry = UINT32_MAX;
     struct alignas(2 * sizeof(T)) Entry {
-        unsigned offset; // Of its line in the whole slab, in bytes.
+        unsigned col; // As an unsigned number, that of padding is past every stage.
         T value;
     };
 
-    unsigned first, end; // The row's slots.
-    unsigned taken;      // The entries that are in its sums.
+    unsigned first, next, end; // The row's slots. The entries before `next` are in its sums.
+    int row;                   // In the block.
     Entry entries[warp_threads];
 
-    // The whole warp must call it.
-    __device__ void load(const SparseProduct<T> &p, unsigned first_slot, unsigned end_slot)
+    // Starts to copy the entries from `slot` on. No lane may still be reading the old ones.
+    __device__ void start_copies(const SparseProduct<T> &p, unsigned slot, unsigned end_slot)
     {
-        const unsigned slot = first_slot + lane_of_thread();
-        const int32_t col = slot < end_slot ? p.s.col[slot] : -1;
-        const T value = slot < end_slot ? *p.value_at(slot) : 0;
-        __syncwarp();
-        entries[lane_of_thread()] = {col < 0 ? no_entry : static_cast<unsigned>(col) * line_bytes, value};
-        __syncwarp();
+        Entry &own = entries[lane_of_thread()];
+        slot += lane_of_thread();
+        if (slot < end_slot) {
+            start_element_copy(&own.col, reinterpret_cast<const unsigned *>(p.s.col) + slot);
+            start_element_copy(&own.value, p.value_at(slot));
+        } else {
+            own.col = UINT32_MAX;
+        }
     }
 };
 
@@ -48,6 +50,7 @@ struct alignas(VECTOR_BYTES) Window {
 template <class T>
 struct Sums {
     using Values = Pack<T, vector_length<T>>;
+    using Entry = typename Window<T>::Entry;
     Values chain, pieces;
 
     __device__ void end_piece()
@@ -59,33 +62,82 @@ struct Sums {
         }
     }
 
-    // Adds the row's entries whose offsets are below `end_offset`. This thread's part of a line is at its offset from
-    // `origin`. The whole warp must call it.
-    __device__ void add_stage(const SparseProduct<T> &p, Window<T> &window, unsigned origin, unsigned end_offset)
+    // This thread's part of line 0 would be at `origin`.
+    __device__ void add_entries(const Window<T> &window, unsigned first, unsigned end, unsigned origin)
     {
-        unsigned taken = window.taken;
-        for (;;) {
-            const unsigned count =
-                __popc(__ballot_sync(whole_warp, window.entries[lane_of_thread()].offset < end_offset));
-#pragma unroll 4
-            for (unsigned e = taken % warp_threads; e < count; e++) {
-                const typename Window<T>::Entry entry = window.entries[e];
-                const Values line = in_shared<Values>(origin + entry.offset);
+        const auto add = [&](Entry entry) {
+            const Values line = in_shared<Values>(origin + entry.col * line_bytes);
 #pragma unroll
-                for (int i = 0; i < vector_length<T>; i++)
-                    chain.at[i] = fma(entry.value, line.at[i], chain.at[i]);
+            for (int i = 0; i < vector_length<T>; i++)
+                chain.at[i] = fma(entry.value, line.at[i], chain.at[i]);
+        };
+        // From an aligned start, one load brings two entries.
+        const auto *pairs = reinterpret_cast<const Pack<Entry, 2> *>(window.entries);
+#pragma unroll 1
+        for (; first % 4 == 0 && first + 4 <= end; first += 4) {
+            const Pack<Entry, 2> x = pairs[first / 2], y = pairs[first / 2 + 1];
+            add(x.at[0]), add(x.at[1]), add(y.at[0]), add(y.at[1]);
+        }
+#pragma unroll 1
+        for (; first < end; first++)
+            add(window.entries[first]);
+    }
+
+    // Adds the row's entries whose columns are below `end_col`, and starts to copy those that follow. The whole warp
+    // must call it.
+    __device__ void add_stage(const SparseProduct<T> &p, Window<T> &window, unsigned origin, unsigned end_col)
+    {
+        const unsigned first = window.first, end = window.end;
+        unsigned next = window.next;
+        for (;;) {
+            const unsigned count = __popc(__ballot_sync(whole_warp, window.entries[lane_of_thread()].col < end_col));
+            // A long row needs another window at once. That comes through registers, so as not to wait for the stage.
+            const unsigned slot = next + warp_threads + lane_of_thread();
+            Entry following = {UINT32_MAX, 0};
+            if (count == warp_threads && slot < end)
+                following = {static_cast<unsigned>(p.s.col[slot]), *p.value_at(slot)};
+            const unsigned in_piece = PIECE_ENTRIES - (next - first) % PIECE_ENTRIES;
+            add_entries(window, 0, min(count, in_piece), origin);
+            if (count >= in_piece) {
+                end_piece();
+                add_entries(window, in_piece, count, origin);
             }
-            taken += count - taken % warp_threads;
+            next += count;
+            __syncwarp();
             if (count < warp_threads)
                 break;
-            if (taken % PIECE_ENTRIES == 0)
-                end_piece();
-            window.load(p, window.first + taken, window.end);
+            window.entries[lane_of_thread()] = following;
+            __syncwarp();
         }
+        window.start_copies(p, next, end);
         if (lane_of_thread() == 0)
-            window.taken = taken;
+            window.next = next;
     }
 };
+
+// Deals the block's rows to the warps by their lengths, so that the warp with the longest also has the shortest. The
+// whole block must call it.
+template <class T>
+__device__ void deal_rows(const sparse_span &s, int64_t first_row, Window<T> *windows)
+{
+    __shared__ unsigned lengths[block_rows];
+    const auto row = static_cast<int>(threadIdx.x);
+    const unsigned first = row_begin(&s, min(first_row + min(row, block_rows), s.rows));
+    const unsigned end = row_begin(&s, min(first_row + min(row, block_rows) + 1, s.rows));
+    if (row < block_rows)
+        lengths[row] = end - first;
+    __syncthreads();
+    if (row < block_rows) {
+        int rank = 0;
+        for (int other = 0; other < block_rows; other++)
+            rank += lengths[other] + (other < row) > end - first;
+        Window<T> &window = windows[rank < block_warps ? rank : rank ^ (block_warps - 1)];
+        window.first = window.next = first;
+        window.end = end;
+        window.row = row;
+    }
+    __syncthreads();
+}
 
 template <class T>
 __device__ void start_stage(const line_span &b, int64_t first_element, int first_line, int lines, unsigned stage)
@@ -96,7 +148,6 @@ __device__ void start_stage(const line_span &b, int64_t first_element, int first
     for (int line = static_cast<int>(threadIdx.x) / warp_threads; line < end; line += block_warps)
         start_copy<VECTOR_BYTES>(stage + line * line_bytes + lane_of_thread() * VECTOR_BYTES,
                                  reinterpret_cast<const char *>(element_of<T>(b, 0, first_line + line, element)));
-    end_copy_group();
 }
 
 // The results go through shared memory, so that the stores coalesce whether c is taken by rows or by columns.
@@ -106,14 +157,19 @@ __device__ void store_block(const SparseProduct<T> &p, int64_t first_row, int64_
 {
     constexpr int pitch = slab_width<T> + 1;
     T *tile = shared_memory<T>();
+    int rows[warp_rows];
+#pragma unroll
+    for (int r = 0; r < warp_rows; r++)
+        rows[r] = shared_memory<Window<T>>()[r * block_warps + threadIdx.x / warp_threads].row;
+    end_copy_group();
+    await_copy_groups<0>();
     __syncthreads();
 #pragma unroll
     for (int r = 0; r < warp_rows; r++) {
         sums[r].end_piece();
 #pragma unroll
         for (int i = 0; i < vector_length<T>; i++)
-            tile[(r * block_warps + threadIdx.x / warp_threads) * pitch + lane_of_thread() * vector_length<T> + i] =
-                sums[r].pieces.at[i];
+            tile[rows[r] * pitch + lane_of_thread() * vector_length<T> + i] = sums[r].pieces.at[i];
     }
     __syncthreads();
     const bool by_columns = p.c.element_stride != 1;
@@ -136,26 +192,24 @@ __global__ void __launch_bounds__(block_warps *warp_threads, 1)
     Window<T> *windows = shared_memory<Window<T>>() + warp;
     unsigned stage = shared_window() + block_rows * sizeof(Window<T>), next_stage = stage + lines * line_bytes;
     start_stage<T>(p.b, first_element, 0, lines, stage);
+    deal_rows(p.s, block * block_rows, shared_memory<Window<T>>());
 #pragma unroll
     for (int r = 0; r < warp_rows; r++) {
-        const int64_t row = min(block * block_rows + r * block_warps + warp, p.s.rows);
-        const unsigned first = row_begin(&p.s, row), end = row_begin(&p.s, min(row + 1, p.s.rows));
         Window<T> &window = windows[r * block_warps];
-        if (lane_of_thread() == 0)
-            window.first = first, window.end = end, window.taken = 0;
-        window.load(p, first, end);
+        window.start_copies(p, window.first, window.end);
     }
 
     Sums<T> sums[warp_rows] = {};
 #pragma unroll 1
     for (int first_line = 0; first_line < p.b.lines; first_line += lines) {
+        end_copy_group();
         await_copy_groups<0>();
         __syncthreads();
         start_stage<T>(p.b, first_element, first_line + lines, lines, next_stage);
         const unsigned origin = stage - first_line * line_bytes + lane_of_thread() * VECTOR_BYTES;
 #pragma unroll
         for (int r = 0; r < warp_rows; r++)
-            sums[r].add_stage(p, windows[r * block_warps], origin, (first_line + lines) * line_bytes);
+            sums[r].add_stage(p, windows[r * block_warps], origin, first_line + lines);
         const unsigned used = stage;
         stage = next_stage;
         next_stage = used;
@@ -166,7 +220,7 @@ __global__ void __launch_bounds__(block_warps *warp_threads, 1)
 template <class T>
 int lines_in_stage(const card *on)
 {
-    return (on->shared_bytes - block_rows * static_cast<int>(sizeof(Window<T>))) / (2 * line_bytes);
+    return (on->shared_bytes - static_bytes - block_rows * static_cast<int>(sizeof(Window<T>))) / (2 * line_bytes);
 }
 
 template <class T>
@@ -195,8 +249,9 @@ cudaError_t launch_blocked_spmm(launch_site site, const spmm_job *p)
 {
     return with_floating_type(p->c.type, [&](auto element) {
         using T = decltype(element);
-        return launch(site, {blocks_of<T>(*p), block_warps * warp_threads, site.card->shared_bytes},
-                      blocked_spmm_kernel<T>, SparseProduct<T>(*p), LongDivisor(ceil_div(p->s.rows, block_rows)),
-                      cumat_tuning[9] ? cumat_tuning[9] : lines_in_stage<T>(site.card));
+        return launch(
+            site, {blocks_of<T>(*p), block_warps * warp_threads, site.card->shared_bytes - static_bytes, static_bytes},
+            blocked_spmm_kernel<T>, SparseProduct<T>(*p), LongDivisor(ceil_div(p->s.rows, block_rows)),
+            cumat_tuning[9] ? cumat_tuning[9] : lines_in_stage<T>(site.card));
     });
 }

@@ -32,9 +32,9 @@ struct Blocking {
 };
 
 // Adds `Vectors` of this lane's vectors of a line of a, from `offset` bytes on, to the chains of `count` entries.
-template <int Vectors, bool Staged, class T>
-__device__ void add_vectors(T (&chains)[together], int count, const char *a, const char *b,
-                            const unsigned (&lines)[together], int offset)
+template <int Vectors, class T>
+__device__ void add_vectors(T (&chains)[together], int count, const char *a, const unsigned (&lines)[together],
+                            int offset)
 {
     using Values = Pack<T, vector_length<T>>;
     constexpr int step = SDDMM_PARTIALS * VECTOR_BYTES;
@@ -43,33 +43,15 @@ __device__ void add_vectors(T (&chains)[together], int count, const char *a, con
     for (int v = 0; v < Vectors; v++)
         x[v] = in_global<Values>(a + offset + v * step);
 #pragma unroll
-    for (int e = 0; e < together && (!Staged || e < count); e++) {
+    for (int e = 0; e < together && e < count; e++) {
 #pragma unroll
         for (int v = 0; v < Vectors; v++) {
-            const Values y = Staged ? in_shared<Values>(lines[e] + offset + v * step)
-                                    : in_global<Values>(b + offset + lines[e] + v * step);
+            const Values y = in_shared<Values>(lines[e] + offset + v * step);
 #pragma unroll
             for (int i = 0; i < vector_length<T>; i++)
                 chains[e] = fma(x[v].at[i], y.at[i], chains[e]);
         }
     }
-}
-
-// Adds each entry's partials in pairs. In every round a lane keeps half of its entries and hands over the others, and
-// lane e is left with entry e.
-template <class T>
-__device__ T add_partials(T (&chains)[together])
-{
-#pragma unroll
-    for (int distance = 1; distance < together; distance *= 2) {
-        const bool is_right = (lane_of_thread() & distance) != 0;
-#pragma unroll
-        for (int i = 0; i < together / (2 * distance); i++) {
-            const T given = is_right ? chains[2 * i] : chains[2 * i + 1];
-            chains[i] = (is_right ? chains[2 * i + 1] : chains[2 * i]) + __shfl_xor_sync(whole_warp, given, distance);
-        }
-    }
-    return chains[0];
 }
 
 template <class T>
@@ -86,40 +68,32 @@ __device__ void stage_lines(const line_span &b, int64_t first_line, int lines)
     __syncthreads();
 }
 
-template <class T, bool Staged>
+template <class T>
 __global__ void __launch_bounds__(block_threads, 1)
-    blocked_sddmm_kernel(const __grid_constant__ sddmm_job p, const int lines, const int sync)
+    blocked_sddmm_kernel(const __grid_constant__ sddmm_job p, const int lines)
 {
-    constexpr int burst = Staged ? 4 : 1, step = SDDMM_PARTIALS * VECTOR_BYTES;
+    constexpr int burst = 4, step = SDDMM_PARTIALS * VECTOR_BYTES;
     const sparse_span &s = p.pattern;
     const int member = lane_of_thread() % SDDMM_PARTIALS;
     const int line_bytes = static_cast<int>(p.b.width * sizeof(T));
     const int64_t first_line = int64_t{blockIdx.x} * lines;
-    if (Staged)
-        stage_lines<T>(p.b, first_line, static_cast<int>(min(p.b.lines - first_line, int64_t{lines})));
-    const auto *b = reinterpret_cast<const char *>(element_of<T>(p.b, 0, first_line, 0));
+    stage_lines<T>(p.b, first_line, static_cast<int>(min(p.b.lines - first_line, int64_t{lines})));
 
     for (int64_t first_row = blockIdx.y * block_groups; first_row < s.rows; first_row += gridDim.y * block_groups) {
         const int64_t row = min(first_row + threadIdx.x / SDDMM_PARTIALS, s.rows);
-        const unsigned first = row_begin(&s, row), length = row_begin(&s, min(row + 1, s.rows)) - first;
-        // As unsigned numbers, padding's columns come after all the others. The last range takes it.
+        // The last range takes the padding too.
         const int64_t bound = member % 2 == 0              ? first_line
                               : blockIdx.x + 1 < gridDim.x ? first_line + lines
                                                            : INT64_MAX;
-        const unsigned found = first + count_below(reinterpret_cast<const unsigned *>(s.col) + first, length, bound);
+        const unsigned found = first_slot_from(s, row, bound);
         const unsigned end = __shfl_sync(whole_warp, found, 1, SDDMM_PARTIALS);
         const auto *a = reinterpret_cast<const char *>(element_of<T>(p.a, 0, min(row, s.rows - 1), 0));
-        if (sync)
-            __syncthreads();
         for (unsigned slot = __shfl_sync(whole_warp, found, 0, SDDMM_PARTIALS) + member;
              __any_sync(whole_warp, slot < end); slot += together) {
             const int32_t col = slot < end ? s.col[slot] : -1;
             const int count =
                 __popc(__ballot_sync(whole_warp, col >= 0) >> (lane_of_thread() - member) & ((1U << together) - 1));
-            const unsigned own_line = Staged ? shared_window() + static_cast<unsigned>(col - first_line) * line_bytes
-                                      : col < 0
-                                          ? 0
-                                          : static_cast<unsigned>((col - first_line) * p.b.line_stride * sizeof(T));
+            const unsigned own_line = shared_window() + static_cast<unsigned>(col - first_line) * line_bytes;
             unsigned addresses[together];
 #pragma unroll
             for (int e = 0; e < together; e++)
@@ -128,10 +102,10 @@ __global__ void __launch_bounds__(block_threads, 1)
             int offset = count > 0 ? member * VECTOR_BYTES : line_bytes;
 #pragma unroll 1
             for (; offset + (burst - 1) * step < line_bytes; offset += burst * step)
-                add_vectors<burst, Staged>(chains, count, a, b, addresses, offset);
+                add_vectors<burst>(chains, count, a, addresses, offset);
 #pragma unroll 1
             for (; offset < line_bytes; offset += step)
-                add_vectors<1, Staged>(chains, count, a, b, addresses, offset);
+                add_vectors<1>(chains, count, a, addresses, offset);
             const T sum = add_partials(chains);
             if (slot < end)
                 store_sample(p, row, slot, col >= 0, sum);
@@ -160,15 +134,10 @@ bool blocked_sddmm_pays(const card *on, const sddmm_job *p)
 cudaError_t launch_blocked_sddmm(launch_site site, const sddmm_job *p)
 {
     const Blocking blocking(site.card, *p, most_lines(site.card, *p));
-    if (cumat_tuning[11]) {
-        Grid g = {ceil_div(p->b.lines, cumat_tuning[11]), block_threads};
-        g.layers = ceil_div(p->pattern.rows, block_groups);
-        return launch(site, g, blocked_sddmm_kernel<float, false>, *p, cumat_tuning[11], cumat_tuning[12]);
-    }
     Grid grid = {blocking.ranges, block_threads,
                  static_cast<int>(blocking.lines * p->b.width * cumat_type_size(p->b.type))};
     grid.layers = static_cast<unsigned>(blocking.shares);
     return with_floating_type(p->c.type, [&](auto element) {
-        return launch(site, grid, blocked_sddmm_kernel<decltype(element), true>, *p, blocking.lines, 0);
+        return launch(site, grid, blocked_sddmm_kernel<decltype(element)>, *p, blocking.lines);
     });
 }

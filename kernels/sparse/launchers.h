@@ -35,13 +35,12 @@ cudaError_t launch_list_terms(launch_site site, const sparse_span *s, const entr
 
 /* `partials` must have room for most_pieces() lines of c. b's lines may be wider than c's, so that they can be whole
  * vectors. With `use_pdl` the kernel reads the sparse structure before the previous kernel has ended. So that one
- * must be ours, and must not write the structure. With `only_pieces`, it leaves out the rows of one piece. */
+ * must be ours, and must not write the structure. */
 int64_t most_pieces(const sparse_span *s);
-cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl, bool only_pieces);
+cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl);
 
 /* Each function whose name ends in _pays tells whether the kernel after it can take the job, and is the fastest. */
 
-/* It computes only the rows of one piece. */
 bool narrow_spmm_pays(const card *on, const spmm_job *p);
 cudaError_t launch_narrow_spmm(launch_site site, const spmm_job *p);
 
@@ -55,6 +54,9 @@ cudaError_t launch_blocked_sddmm(launch_site site, const sddmm_job *p);
  * the dense matrix to fit in shared memory. */
 bool staged_spmm_fits(const card *on, const spmm_job *p);
 cudaError_t launch_staged_spmm(launch_site site, const spmm_job *p);
+
+bool tiled_sddmm_pays(const card *on, const sddmm_job *p);
+cudaError_t launch_tiled_sddmm(launch_site site, const sddmm_job *p);
 
 cudaError_t launch_sddmm(launch_site site, const sddmm_job *p);
 

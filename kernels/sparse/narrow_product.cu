@@ -1,4 +1,4 @@
-// SpMM for one to eight dense columns, and so also for a vector. It leaves the rows of several pieces to product.cu.
+// SpMM for a vector or a few dense columns, where the rows are short and about equally long, as a mesh has them.
 //
 // A thread computes one element of c, so no chain passes between lanes. A warp has consecutive rows, whose entries are
 // consecutive in memory too. It copies those to shared memory a window at a time, with accesses that coalesce, and each
@@ -29,16 +29,12 @@ struct Window {
 
     __device__ void fill(const SparseProduct<T> &p) const
     {
-        const auto start = [](auto *to, const auto *from) {
-            start_copy<sizeof *to>(static_cast<unsigned>(__cvta_generic_to_shared(to)),
-                                   reinterpret_cast<const char *>(from));
-        };
         __syncwarp();
 #pragma unroll 4
         for (unsigned slot = first + lane_of_thread(), at = lane_of_thread(); slot < end;
              slot += warp_threads, at += padded(warp_threads)) {
-            start(cols + at, p.s.col + slot);
-            start(values + at, p.value_at(slot));
+            start_element_copy(cols + at, p.s.col + slot);
+            start_element_copy(values + at, p.value_at(slot));
         }
         end_copy_group();
         await_copy_groups<0>();
@@ -78,9 +74,8 @@ __global__ void __launch_bounds__(block_warps *warp_threads)
     unsigned next = row_begin(&p.s, row);
     const unsigned row_end = row_begin(&p.s, min(row + 1, p.s.rows));
     const unsigned warp_end = __shfl_sync(whole_warp, row_end, warp_threads - 1);
-    const bool is_mine = row < p.s.rows && element < p.c.width && !p.is_longer(next, row_end, PIECE_ENTRIES);
-    const unsigned end = is_mine ? min(row_end, next + PIECE_ENTRIES) : next;
-    pdl_launch_dependents();
+    const bool is_mine = row < p.s.rows && element < p.c.width;
+    const unsigned end = is_mine ? row_end : next;
 
     const unsigned before = threadIdx.x / warp_threads * padded(capacity);
     T *values = shared_memory<T>();
@@ -103,9 +98,12 @@ __global__ void __launch_bounds__(block_warps *warp_threads)
 bool narrow_spmm_pays(const card *on, const spmm_job *p)
 {
     if (cumat_tuning[6])
-        return cumat_tuning[6] > 0 && p->c.width <= SPARSE_NARROW_UP_TO_WIDTH;
-    return p->c.width <= SPARSE_NARROW_UP_TO_WIDTH && p->s.nnz <= p->s.rows * SPARSE_NARROW_UP_TO_ENTRIES &&
-           p->s.rows * p->c.width >= int64_t{SPARSE_NARROW_FROM_THREADS} * on->multiprocessors;
+        return cumat_tuning[6] > 0;
+    const sparse_span &s = p->s;
+    const bool misses_l1 = s.cols * cumat_type_size(s.type) >= SPARSE_NARROW_FROM_VECTOR_BYTES;
+    return p->c.width <= SPARSE_NARROW_UP_TO_WIDTH && (p->c.width > 1 || misses_l1) &&
+           s.slots <= SPARSE_NARROW_UP_TO_ENTRIES && s.slots * s.rows <= 3 * s.nnz &&
+           s.rows * p->c.width >= int64_t{SPARSE_NARROW_FROM_THREADS} * on->multiprocessors;
 }
 
 cudaError_t launch_narrow_spmm(launch_site site, const spmm_job *p)
@@ -116,9 +114,7 @@ cudaError_t launch_narrow_spmm(launch_site site, const spmm_job *p)
         // Usually one window takes all of a warp's entries.
         const int64_t usual_entries = ceil_div(p->s.nnz * (warp_threads >> lane_bits), p->s.rows);
         const auto capacity = static_cast<unsigned>(
-            cumat_tuning[7]
-                ? cumat_tuning[7]
-                : min_i64(round_up(usual_entries + usual_entries / 8, 2 * warp_threads), SPARSE_NARROW_WINDOW_ENTRIES));
+            min_i64(round_up(usual_entries + usual_entries / 8, 2 * warp_threads), SPARSE_NARROW_WINDOW_ENTRIES));
         constexpr int threads = block_warps * warp_threads;
         const Grid grid = {ceil_div(p->s.rows << lane_bits, threads), threads,
                            static_cast<int>(block_warps * padded(capacity) * (sizeof(T) + sizeof(int32_t)))};

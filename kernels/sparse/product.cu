@@ -25,7 +25,6 @@ struct Job : SparseProduct<T> {
     bool may_have_pieces; // Whether any row can be long enough to be shared.
     unsigned whole_up_to; // A row of up to this many pieces is not shared.
     T *partials;
-    bool only_pieces; // Another kernel computes the rows of one piece.
 };
 
 // A thread's work on one slab.
@@ -60,9 +59,9 @@ public:
              piece += static_cast<unsigned>(job_.blocks_in_slab.value()) * groups)
             multiply_pieces(piece, pieces);
 
-        if (job_.only_pieces)
-            return;
-        const bool is_long = job_.is_longer(first, end, (Whole ? job_.whole_up_to : 1) * PIECE_ENTRIES);
+        const unsigned longest = (Whole ? job_.whole_up_to : 1) * PIECE_ENTRIES;
+        // All ELL rows have the same number of slots, so there the column tells an entry from padding.
+        const bool is_long = end - first > longest && (s.starts || s.col[first + longest] >= 0);
         Sums sums = {};
         if constexpr (Whole)
             run_chains(sums, first, is_long ? first : end);
@@ -209,18 +208,10 @@ __global__ void __launch_bounds__(sparse_threads, 2)
     }
 }
 
-struct SlabLaunch {
-    launch_site site;
-    const spmm_job &job;
-    void *partials;
-    bool use_pdl, only_pieces;
-};
-
 // `Resident` is how many threads should fit on a multiprocessor, which sets the limit on registers.
 template <class SlabType, int Threads = 128, int Resident = 1024, bool Whole = false>
-cudaError_t launch_slabs(const SlabLaunch &l)
+cudaError_t launch_slabs(launch_site site, const spmm_job &p, void *partials, bool use_pdl)
 {
-    const auto &[site, p, partials, use_pdl, only_pieces] = l;
     using T = typename SlabType::T;
     using Work = Worker<SlabType, Threads, Whole>;
     // In the Whole variant, rows of up to about twice the mean length are not shared.
@@ -230,16 +221,14 @@ cudaError_t launch_slabs(const SlabLaunch &l)
                                      ? 0
                                      : min_i64(ceil_div(most_pieces(&p.s), Work::groups),
                                                int64_t{site.card->multiprocessors} * Resident / Threads);
-    const int64_t blocks_in_slab =
-        max_i64(only_pieces ? 0 : ceil_div(p.s.rows, Work::groups), Whole ? 0 : piece_blocks);
+    const int64_t blocks_in_slab = max_i64(ceil_div(p.s.rows, Work::groups), Whole ? 0 : piece_blocks);
     const Job<T> job = {SparseProduct<T>(p),
                         is_wide(p.c),
                         LongDivisor(blocks_in_slab),
                         LongRows(p.s),
                         piece_blocks > 0,
                         static_cast<unsigned>(whole_up_to),
-                        static_cast<T *>(partials),
-                        only_pieces};
+                        static_cast<T *>(partials)};
     Grid grid = {blocks_in_slab * ceil_div(p.c.width, SlabType::width), Threads,
                  p.c.element_stride != 1 ? Work::tile_bytes : 0};
     grid.use_pdl = use_pdl;
@@ -255,41 +244,40 @@ cudaError_t launch_slabs(const SlabLaunch &l)
 // Chooses the slab and the block size. Columns ascend in every row, so the rows of a block move through b roughly in
 // step. If they are dense enough to use the same lines, a large block finds those lines in L1.
 template <class T>
-cudaError_t launch_product(const SlabLaunch &l)
+cudaError_t launch_product(launch_site site, const spmm_job &p, void *partials, bool use_pdl)
 {
-    const spmm_job &p = l.job;
-    const int multiprocessors = l.site.card->multiprocessors;
     using Usual = Slab<T, true, 2, 4>;
     // Twice as wide, for rows too short to fill the usual four loads in flight. It is used only if the width is an even
     // number of usual slabs.
     using Broad = Slab<T, true, 4, 2>;
     constexpr int most_threads = 1024, most_rows = most_threads / group_threads;
     if (p.c.width <= SPARSE_COLUMNS_UP_TO)
-        return launch_slabs<Column<T>, 128, 2048>(l);
+        return launch_slabs<Column<T>, 128, 2048>(site, p, partials, use_pdl);
     if (!is_wide(p.b))
-        return launch_slabs<Slab<T, false, 1, 4>>(l);
+        return launch_slabs<Slab<T, false, 1, 4>>(site, p, partials, use_pdl);
     if (p.c.width <= Usual::width / 2)
-        return launch_slabs<Slab<T, true, 1, 8>>(l);
+        return launch_slabs<Slab<T, true, 1, 8>>(site, p, partials, use_pdl);
     const int64_t row_length = p.s.nnz / p.s.rows;
-    if (row_length >= SPARSE_WHOLE_FROM_ENTRIES &&
-        p.s.rows * ceil_div(p.c.width, Usual::width) >= int64_t{SPARSE_WHOLE_FROM_GROUPS} * multiprocessors) {
+    if (row_length >= SPARSE_WHOLE_FROM_ENTRIES && p.s.rows * ceil_div(p.c.width, Usual::width) >=
+                                                       int64_t{SPARSE_WHOLE_FROM_GROUPS} * site.card->multiprocessors) {
         constexpr int resident = 768; // Leaves registers for the second set of sums.
-        return row_length * (resident / group_threads) >= p.s.cols ? launch_slabs<Usual, resident, resident, true>(l)
-                                                                   : launch_slabs<Usual, 128, resident, true>(l);
+        return row_length * (resident / group_threads) >= p.s.cols
+                   ? launch_slabs<Usual, resident, resident, true>(site, p, partials, use_pdl)
+                   : launch_slabs<Usual, 128, resident, true>(site, p, partials, use_pdl);
     }
-    const bool fills_card =
-        p.s.rows * p.c.width >= int64_t{SPARSE_FULL_CARD_BLOCKS} * multiprocessors * most_rows * Usual::width;
+    const bool fills_card = p.s.rows * p.c.width >=
+                            int64_t{SPARSE_FULL_CARD_BLOCKS} * site.card->multiprocessors * most_rows * Usual::width;
     if (fills_card && row_length <= SPARSE_BROAD_UP_TO_ENTRIES && ceil_div(p.c.width, Usual::width) % 2 == 0)
-        return launch_slabs<Broad>(l);
+        return launch_slabs<Broad>(site, p, partials, use_pdl);
     if (fills_card && row_length * most_rows * 2 >= p.s.cols)
-        return launch_slabs<Usual, most_threads>(l);
-    return launch_slabs<Usual>(l);
+        return launch_slabs<Usual, most_threads>(site, p, partials, use_pdl);
+    return launch_slabs<Usual>(site, p, partials, use_pdl);
 }
 
 } // namespace
 
-cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl, bool only_pieces)
+cudaError_t launch_spmm(launch_site site, const spmm_job *p, void *partials, bool use_pdl)
 {
-    const SlabLaunch l = {site, *p, partials, use_pdl, only_pieces};
-    return with_floating_type(p->c.type, [&](auto element) { return launch_product<decltype(element)>(l); });
+    return with_floating_type(
+        p->c.type, [&](auto element) { return launch_product<decltype(element)>(site, *p, partials, use_pdl); });
 }

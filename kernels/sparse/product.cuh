@@ -30,11 +30,4 @@ struct SparseProduct {
         T *target = element_of<T>(c, 0, row, element);
         *target = result(sum, *target);
     }
-
-    // Whether the row with slots [first, end) has more entries than `most`. All ELL rows have the same number of slots,
-    // so there the column tells an entry from padding.
-    __device__ bool is_longer(unsigned first, unsigned end, unsigned most) const
-    {
-        return end - first > most && (s.starts || s.col[first + most] >= 0);
-    }
 };

@@ -96,10 +96,12 @@ def _run(in_operator: bool, function: Callable[..., Any], out: Any, *arguments: 
     torch = sys.modules.get("torch")
     if torch and isinstance(out, torch.Tensor):
         ordinal = out.get_device() if out.is_cuda else CPU
-        if ordinal >= 0:  # A tensor without memory may name no GPU, and is refused later.
+        if ordinal >= 0:
             framework = "torch"
-            stream = torch.cuda.current_stream(ordinal).cuda_stream
+            stream = torch._C._cuda_getCurrentRawStream(ordinal)  # A Stream object would take microseconds.
             new_storage = _tensors.storage_maker(ordinal)
+        elif out.is_cuda:  # Only a tensor without memory names no GPU, and this refuses it.
+            _tensors.export("out", out, True)
         if in_operator:
             importer = _importer(framework, True, True, True)
         elif _tensors.plain_tensors(True).is_eager():  # One quick test stands for the two below.

@@ -96,6 +96,18 @@ def test_any_other_operator_raises_with_its_name(device, name, call):
     call(x)
 
 
+def test_another_librarys_operator_runs_only_if_it_has_no_tensor():
+    library = torch.library.Library("other", "DEF")
+    library.define("version() -> int")
+    library.define("same(Tensor x) -> Tensor")
+    library.impl("version", lambda: 7, "CompositeExplicitAutograd")
+    library.impl("same", torch.clone, "CompositeExplicitAutograd")
+    with portable():
+        assert torch.ops.other.version() == 7
+        with pytest.raises(cumat.NotPortableError, match="other.same"):
+            torch.ops.other.same(torch.ones(1))
+
+
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_a_forward_pass_inside_a_backward_pass_is_refused(reentrant):
     x = torch.ones(3, requires_grad=True)

@@ -1,4 +1,4 @@
-/* Which products the warpgroup kernel takes, and the choice of its tiling. No choice here changes a bit of the result,
+/* Which products the warpgroup kernel takes, and the choice of its tile. No choice here changes a bit of the result,
  * which is that of the tiled kernel. */
 #include "cuda/planners.h"
 #include "kernels/gemm/tuning.h"
@@ -39,47 +39,52 @@ bool takes_warpgroups(const card *on, const warpgroup_job *job)
     return max_i64(usual_rows(job), job->c.cols) > WARPGROUP_ABOVE_SIDE && can_take(on, job);
 }
 
-static double time_of(const card *on, const warpgroup_job *job, warpgroup_tiling t)
+/* The model was fitted to the times of all eight tiles for 45 products on an H100. Times are in nanoseconds. */
+static const double shortest_step = 200;       /* Of one turn round a consumer's loop. */
+static const double time_of_element = 0.0183;  /* Of a tile, for one step on the tensor cores. */
+static const double time_of_line = 1.15;       /* For TMA to copy one step of a line. */
+static const double time_of_shared_line = 2.3; /* For L2 to deliver that to every multiprocessor. */
+static const double straddling_factor = 2.4;   /* On both, if a step of a line lies in two cache lines. */
+
+/* Neighbouring blocks load the same part of b together, so that costs L2 half. */
+static double time_of_step(const warpgroup_job *job, int rows, int cols, double busy_share)
 {
-    const int64_t groups = job->is_grouped ? groups_in(&job->offsets.list) : 1;
-    const int patch_rows = t.rows * t.cluster_rows;
-    const int cluster = t.cluster_rows * t.cluster_cols;
-    const int64_t down = ceil_div(job->c.rows, patch_rows) + (cuts_rows(job) ? groups / 2 : 0);
-    const int64_t patches = job->c.count * down * ceil_div(job->c.cols, (int64_t)t.cols * t.cluster_cols);
-    const int64_t k =
-        min_i64(job->terms * op_cols(job->a, job->form.op_a), job->splits.length) / (cuts_rows(job) ? 1 : groups);
-    const double computing = t.rows * t.cols / 32.0;
-    const double loading = 128.0 * ((double)t.rows / t.cluster_cols + (double)t.cols / t.cluster_rows) / 36;
-    return (double)ceil_div(patches, on->multiprocessors / cluster) *
-           ((double)ceil_div(k, WARPGROUP_STEP) * (fmax(computing, loading) + 40) + t.cols * 4 + 300 + 100 * cluster);
+    const bool straddles = (job->a.row_stride | job->b.row_stride) % WARPGROUP_STEP != 0;
+    const double a_lines = (double)min_i64(rows, job->c.rows), b_lines = (double)min_i64(cols, job->c.cols);
+    const double loading =
+        fmax((a_lines + b_lines) * time_of_line, (a_lines + b_lines / 2) * time_of_shared_line * busy_share);
+    return fmax(fmax(shortest_step, (rows * cols) * time_of_element + 25),
+                loading * (straddles ? straddling_factor : 1));
 }
 
-static warpgroup_tiling best_tiling(const card *on, const warpgroup_job *job)
+static double time_of(const card *on, const warpgroup_job *job, int rows, int cols)
 {
-    if (cumat_tuning[1])
-        return (warpgroup_tiling){cumat_tuning[1], cumat_tuning[2], cumat_tuning[3], cumat_tuning[4]};
-    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}};
-    warpgroup_tiling best = {64, 64, 1, 1};
-    double best_time = INFINITY;
-    for (int rows = 64; rows <= 128; rows += 64) {
-        for (int cols = 64; cols <= 256; cols += 64) {
-            for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
-                const warpgroup_tiling t = {rows, cols, clusters[i][0], clusters[i][1]};
-                const double time = time_of(on, job, t);
-                best = time < best_time ? t : best;
-                best_time = fmin(time, best_time);
-            }
-        }
-    }
-    return best;
+    const int64_t groups = job->is_grouped ? groups_in(&job->offsets.list) : 1;
+    const int64_t down =
+        cuts_rows(job) ? max_i64(job->c.rows / rows + groups / 2, groups) : ceil_div(job->c.rows, rows);
+    const int64_t tiles = job->c.count * down * ceil_div(job->c.cols, cols);
+    const int64_t k =
+        min_i64(job->terms * op_cols(job->a, job->form.op_a), job->splits.length) / (cuts_rows(job) ? 1 : groups);
+    const double step = time_of_step(job, rows, cols, fmin((double)tiles / on->multiprocessors, 1));
+    const double writing = 400 + 3 * cols;
+    return (double)ceil_div(tiles, on->multiprocessors) * ((double)ceil_div(k, WARPGROUP_STEP) * step + writing);
 }
 
 cumat_status step_warpgroups(execution ex, const warpgroup_job *job)
 {
     if (!ex.dev)
         return CUMAT_OK;
-    const warpgroup_tiling t = best_tiling(ex.on, job);
-    log_route("warpgroup GEMM kernel with %dx%d tiles on tensor cores, in clusters of %dx%d", t.rows, t.cols,
-              t.cluster_rows, t.cluster_cols);
-    return CUDA(launch_warpgroup_gemm(site_of(ex.dev), job, t));
+    int best_rows = 0, best_cols = 0;
+    double best_time = INFINITY;
+    for (int rows = 64; rows <= 128; rows += 64) {
+        for (int cols = 64; cols <= 256; cols += 64) {
+            const double time = time_of(ex.on, job, rows, cols);
+            if (time < best_time)
+                best_time = time, best_rows = rows, best_cols = cols;
+        }
+    }
+    if (cumat_tuning[1])
+        best_rows = cumat_tuning[1], best_cols = cumat_tuning[2];
+    log_route("warpgroup GEMM kernel on tensor cores, with %dx%d tiles", best_rows, best_cols);
+    return CUDA(launch_warpgroup_gemm(site_of(ex.dev), job, best_rows, best_cols));
 }

@@ -63,7 +63,7 @@ cumat_status step_tiled_gemm(execution ex, const tiled_gemm_job *job);
 /* Whether the warpgroup kernel can take the job, and suits it better than the tiled one. */
 bool takes_warpgroups(const card *on, const warpgroup_job *job);
 
-/* A step of a composite that chooses a tiling, and launches that kernel. */
+/* A step of a composite that chooses a tile, and launches that kernel. */
 cumat_status step_warpgroups(execution ex, const warpgroup_job *job);
 
 /* index.c */

@@ -53,14 +53,10 @@ static cumat_status multiply_panel(execution ex, spmm_job p, bool packs, bool us
     }
     if (blocked_spmm_pays(ex.on, &p))
         return LAUNCH(ex, "blocked sparse product kernel", launch_blocked_spmm(site_of(ex.dev), &p));
-    const bool is_narrow = narrow_spmm_pays(ex.on, &p);
-    if (is_narrow)
-        TRY(LAUNCH(ex, "narrow sparse product kernel", launch_narrow_spmm(site_of(ex.dev), &p)));
-    if (is_narrow && most_pieces(&p.s) == 0)
-        return CUMAT_OK;
+    if (narrow_spmm_pays(ex.on, &p))
+        return LAUNCH(ex, "narrow sparse product kernel", launch_narrow_spmm(site_of(ex.dev), &p));
     void *partials = take_bytes(&ex, most_pieces(&p.s) * p.c.width * cumat_type_size(p.c.type));
-    return LAUNCH(ex, "sparse product kernel",
-                  launch_spmm(site_of(ex.dev), &p, partials, use_pdl || is_narrow, is_narrow));
+    return LAUNCH(ex, "sparse product kernel", launch_spmm(site_of(ex.dev), &p, partials, use_pdl));
 }
 
 /* The dense operand is multiplied a panel of its width at a time. That bounds the workspace, which holds the packed
@@ -145,6 +141,8 @@ static cumat_status sddmm(execution ex, const void *job)
         TRY(pack(&ex, &p.b));
     if (blocked_sddmm_pays(ex.on, &p))
         return LAUNCH(ex, "blocked sampled product kernel", launch_blocked_sddmm(site_of(ex.dev), &p));
+    if (tiled_sddmm_pays(ex.on, &p))
+        return LAUNCH(ex, "tiled sampled product kernel", launch_tiled_sddmm(site_of(ex.dev), &p));
     return LAUNCH(ex, "sampled product kernel", launch_sddmm(site_of(ex.dev), &p));
 }
 

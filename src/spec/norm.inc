@@ -57,7 +57,7 @@ SCALAR TYPED(row_statistics) TYPED(backward_statistics)(norm_kind kind, const T 
 {
     const T residual = kind == LAYER_NORM ? sums[0] / length : 0;
     const T offset = kind == LAYER_NORM ? sums[1] / length : 0;
-    const T scale = saved[saved_numbers(kind) - 1];
+    const T scale = kind == LAYER_NORM ? saved[1] : saved[0];
     const TYPED(row_statistics) row = {TYPED(saved_mean)(kind, saved), residual, scale, offset,
                                        TYPED(fma)(-residual, offset, sums[2] / length) * scale};
     return row;

@@ -124,9 +124,9 @@ START_TEST(one_case_of_each_form_has_them)
     ck_assert(strstr(expect_bits_of_cpu(scenarios[_i], 1, CUMAT_MATH_PORTABLE_TENSOR), "warpgroup"));
 }
 
-START_TEST(every_width_of_tile_and_shape_of_cluster_has_them)
+START_TEST(every_width_and_height_of_tile_has_them)
 {
-    const char *wanted[] = {"x64 tiles", "x128 tiles", "x192 tiles", "x256 tiles", "of 1x1", "of 2x1", "of 1x2"};
+    const char *wanted[] = {"x64 tiles", "x128 tiles", "x192 tiles", "x256 tiles", " 64x", " 128x"};
     int missing = LENGTH(wanted);
     for (int variant = 0; variant < 8 || (variant < 64 && missing > 0); variant++) {
         const char *log =
@@ -158,5 +158,5 @@ SUITE_THAT_NEEDS(cuda_warpgroups, missing_kernel)
 {
     tcase_add_loop_test(add_case(suite, "few", ""), one_case_of_each_form_has_them, 0, LENGTH(scenarios));
     tcase_add_loop_test(add_case(suite, "forms", "long"), every_form_has_the_bits_of_the_cpu, 0, LENGTH(scenarios));
-    tcase_add_test(add_case(suite, "tilings", "heavy"), every_width_of_tile_and_shape_of_cluster_has_them);
+    tcase_add_test(add_case(suite, "tilings", "heavy"), every_width_and_height_of_tile_has_them);
 }

@@ -63,6 +63,37 @@ START_TEST(sums_that_were_worked_by_hand)
             "%s: the oracle differs", worked_sums[_i].what);
 }
 
+static const struct {
+    cumat_type type;
+    uint32_t sum;
+    const char *a, *b;
+} card_sums[] = {
+#include "gemm/tensor_vectors.txt"
+};
+
+static cumat_matrix *from_hexadecimal(cumat_type type, int64_t rows, int64_t cols, const char *text)
+{
+    uint16_t bits[32];
+    for (int i = 0; i < LENGTH(bits); i++, text += 4)
+        bits[i] = (uint16_t)strtoul((char[]){text[0], text[1], text[2], text[3], 0}, NULL, 16);
+    cumat_matrix *matrix = zeros(type, 1, rows, cols);
+    OK(cumat_matrix_upload(matrix, bits, sizeof bits));
+    return matrix;
+}
+
+START_TEST(sums_that_were_taken_from_a_card)
+{
+    use_tensor_mode(0);
+    cumat_matrix *c = zeros(CUMAT_F32, 1, 1, 1);
+    for (int i = 0; i < LENGTH(card_sums); i++) {
+        float expected = 0;
+        memcpy(&expected, &card_sums[i].sum, sizeof expected);
+        OK(cumat_gemm(1, from_hexadecimal(card_sums[i].type, 1, 32, card_sums[i].a), N,
+                      from_hexadecimal(card_sums[i].type, 32, 1, card_sums[i].b), N, 0, c));
+        REQUIRE(is_same(element_of(c, 0, 0), expected), "sum %d is %a, not %a", i, element_of(c, 0, 0), expected);
+    }
+}
+
 /* In units of 2^-25, the second MMA's terms add up to more than 2^31. */
 START_TEST(the_largest_significands_do_not_overflow)
 {
@@ -290,6 +321,7 @@ SUITE(tensor_rule)
 {
     TCase *tcase = add_case(suite, "rule", "");
     tcase_add_loop_test(tcase, sums_that_were_worked_by_hand, 0, LENGTH(worked_sums));
+    tcase_add_test(tcase, sums_that_were_taken_from_a_card);
     tcase_add_loop_test(tcase, the_largest_significands_do_not_overflow, 0, 2);
     tcase_add_loop_test(tcase, the_terms_of_a_sum_share_their_mmas, 0, 2);
     tcase_add_loop_test(tcase, wider_types_have_the_bits_of_the_portable_mode, 0, 2);

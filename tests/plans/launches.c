@@ -80,12 +80,6 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
                         current_card()->compute_capability >= 90,
                     "programmatic dependent launch of %s", kernel_at(func)->name))
             return cudaErrorNotSupported;
-        if (config->attrs[i].id == cudaLaunchAttributeClusterDimension &&
-            !demand(current_card()->compute_capability >= 90 &&
-                        config->gridDim.x % config->attrs[i].val.clusterDim.x == 0,
-                    "clusters of %u in a grid of %u for %s", config->attrs[i].val.clusterDim.x, config->gridDim.x,
-                    kernel_at(func)->name))
-            return cudaErrorInvalidClusterSize;
     }
     return check_launch(func, config->gridDim, config->blockDim, config->dynamicSmemBytes);
 }

@@ -51,8 +51,9 @@ static void multiply(int variant, cumat_sparse *s, int64_t rows, int64_t cols, i
 
 static void narrow_product(int variant)
 {
-    const int64_t width = 1 + variant * 3 % 8, rows = 600 * card.processors / width + 3, cols = 5000;
-    multiply(variant, random_matrix(variant, rows, cols, variant % 3 == 0 ? 60 : 9, 300), rows, cols, width);
+    const int64_t width = 1 + variant / 2 % 4, rows = 200 * card.processors / width + 3, cols = 300000;
+    const int64_t longest = variant % 3 == 0 ? 64 : 9;
+    multiply(variant, random_matrix(variant, rows, cols, longest, longest), rows, cols, width);
 }
 
 static void blocked_product(int variant)
@@ -62,11 +63,9 @@ static void blocked_product(int variant)
     multiply(variant, random_matrix(variant, rows, cols, 350, 1200), rows, cols, width);
 }
 
-static void sampled_product(int variant)
+static void sample(int variant, cumat_sparse *s, int64_t rows, int64_t cols, int64_t width)
 {
     const cumat_type type = type_of(variant);
-    const int64_t rows = 1100, cols = 1500, width = variant & 4 ? 300 : 36;
-    cumat_sparse *s = random_matrix(variant, rows, cols, 350, 1200);
     cumat_matrix *values = NULL;
     OK(cumat_sparse_values(&values, s));
     const cumat_layout shape = cumat_matrix_layout(keep(values));
@@ -77,11 +76,24 @@ static void sampled_product(int variant)
     cumat_sparse_destroy(s);
 }
 
+static void blocked_samples(int variant)
+{
+    sample(variant, random_matrix(variant, 1100, 1500, 350, 1200), 1100, 1500, variant & 4 ? 300 : 36);
+}
+
+static void tiled_samples(int variant)
+{
+    const int64_t rows = 4100, cols = 4300, usual = variant & 2 ? 64 : 120;
+    sample(variant, random_matrix(variant, rows, cols, usual, 1200), rows, cols, variant & 1 ? 770 : 1540);
+}
+
 static const struct {
     scenario *run;
     const char *route;
-} kernels[] = {
-    {narrow_product, "narrow sparse"}, {blocked_product, "blocked sparse"}, {sampled_product, "blocked sampled"}};
+} kernels[] = {{narrow_product, "narrow sparse"},
+               {blocked_product, "blocked sparse"},
+               {blocked_samples, "blocked sampled"},
+               {tiled_samples, "tiled sampled"}};
 
 START_TEST(each_kernel_has_the_bits_of_the_cpu)
 {

@@ -15,22 +15,6 @@ __device__ inline bool is_elected()
     return elected != 0;
 }
 
-// ---- Clusters ----
-
-__device__ inline int rank_in_cluster()
-{
-    int rank = 0;
-    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-    return rank;
-}
-
-// Every thread of the cluster must call it. Afterwards, each sees the mbarriers that any of them has made.
-__device__ inline void publish_mbarriers()
-{
-    asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
-                     : "memory");
-}
-
 // ---- mbarriers ----
 
 // A phase ends when it has had all its arrivals, and all the bytes that it was told to expect.
@@ -49,13 +33,9 @@ struct Mbarrier {
                      : "memory");
     }
 
-    // Arrives at the mbarrier that has this address in some block of the cluster.
-    __device__ void arrive_in_block(int rank) const
+    __device__ void arrive() const
     {
-        asm volatile("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
-                     "  mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(address),
-                     "r"(rank)
-                     : "memory");
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
     }
 
     // Waits for the end of the phase with this parity. For a new mbarrier, the phase with parity 1 counts as ended.
@@ -76,34 +56,28 @@ struct Mbarrier {
 // outside the matrix is read as zeros, and is not written.
 struct TensorMap {
     CUtensorMap descriptor;
+    int box_rows;
     bool is_interleaved; // The descriptor's axes ascend by stride, and here the items come before the rows.
     bool is_one_item;    // It serves for any item.
 
     __device__ void prefetch() const { asm volatile("prefetch.tensormap [%0];" ::"l"(&descriptor)); }
 
-    // The box lands at `shared` in each block whose bit is in `ranks`, and its bytes count at their mbarriers.
-    __device__ void start_load(unsigned shared, int item, int row, int col, Mbarrier arrival, uint16_t ranks) const
+    __device__ void start_load(unsigned shared, int item, int row, int col, Mbarrier arrival) const
     {
         const int2 at = outer_axes(item, row);
-        if (__popc(ranks) == 1)
-            asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                         " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(shared),
-                         "l"(&descriptor), "r"(col), "r"(at.x), "r"(at.y), "r"(arrival.address)
-                         : "memory");
-        else
-            asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                         ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared),
-                         "l"(&descriptor), "r"(col), "r"(at.x), "r"(at.y), "r"(arrival.address), "h"(ranks)
-                         : "memory");
+        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(shared),
+                     "l"(&descriptor), "r"(col), "r"(at.x), "r"(at.y), "r"(arrival.address)
+                     : "memory");
     }
 
     __device__ void start_store(unsigned shared, int item, int row, int col) const
     {
         const int2 at = outer_axes(item, row);
-        asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
-                     "cp.async.bulk.commit_group;" ::"l"(&descriptor),
-                     "r"(col), "r"(at.x), "r"(at.y), "r"(shared)
-                     : "memory");
+        asm volatile(
+            "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&descriptor),
+            "r"(col), "r"(at.x), "r"(at.y), "r"(shared)
+            : "memory");
     }
 
 private:
@@ -121,14 +95,20 @@ __device__ inline unsigned vector_in_box(unsigned box, int row, int vector)
     return box + row * box_row_bytes + (vector ^ row % 8) * VECTOR_BYTES;
 }
 
-// Waits until all but the `Latest` most recent of this thread's stores have read their shared memory.
+// Makes one group of the stores that this thread has started since the last call. It may be empty.
+__device__ inline void end_store_group()
+{
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Waits until all but the `Latest` most recent of this thread's groups have read their shared memory.
 template <int Latest>
 __device__ void await_stores_reading()
 {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Latest) : "memory");
 }
 
-// Lets TMA and wgmma see what this thread has written to shared memory. A barrier must follow.
+// Lets TMA and wgmma see what this thread has written to shared memory, mbarriers included. A barrier must follow.
 __device__ inline void fence_shared_writes()
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

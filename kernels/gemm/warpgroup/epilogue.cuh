@@ -2,12 +2,12 @@
 //
 // The sums go through a buffer in shared memory, a box at a time. Usually TMA takes each box from there, and the warp
 // starts on its next tile while the results drain. Otherwise the warp reads the box back along its rows, and finishes
-// each element itself. That serves a beta, a bias, an activation, any alignment, and the end of a group.
+// each element itself. That serves a beta, a bias, an activation, and any alignment.
 #pragma once
 
 #include "kernels/common/stored_row.cuh"
 #include "kernels/gemm/mma.cuh"
-#include "kernels/gemm/warpgroup/scheduler.cuh"
+#include "kernels/gemm/warpgroup/params.cuh"
 
 template <int Cols>
 class TileWriter
@@ -44,10 +44,9 @@ public:
 
     __device__ void write(const Tile &tile, const Sums &sums)
     {
-        const int top = tile.top + first_row_;
-        if (top >= tile.end_row)
+        if (tile.top + first_row_ >= tile.end_row)
             return;
-        if (!p_.stores_boxes || (top + warp_rows > tile.end_row && tile.end_row < p_.job.c.rows))
+        if (!p_.stores_boxes)
             write_elements(tile, sums);
         else if (p_.job.c.type == CUMAT_F32)
             write_boxes<float>(tile, sums);
@@ -101,6 +100,7 @@ private:
     __device__ void write_boxes(const Tile &tile, const Sums &sums)
     {
         constexpr int box_cols = box_row_bytes / sizeof(Output);
+        const int top = tile.top + first_row_;
         const auto scaled = [alpha = static_cast<float>(p_.job.form.alpha)](float sum) {
             return blend(alpha, sum, 0, 0);
         };
@@ -118,9 +118,26 @@ private:
                 stage_in_16_bits<Output>(buffer, sums + col / 2, scaled);
             fence_shared_writes();
             __syncwarp();
-            if (is_elected()) // It is the same lane each time, so that one also does the waiting.
-                p_.c.start_store(buffer, tile.c_item, tile.top + first_row_, tile.left + col);
+            if (top + warp_rows > tile.end_row)
+                store_rows<Output>(buffer, tile, tile.left + col);
+            else if (is_elected()) // It is the same lane each time, so that one also does the waiting.
+                p_.c.start_store(buffer, tile.c_item, top, tile.left + col);
+            end_store_group();
         }
+    }
+
+    // TMA would write all the rows of a box, and those past the end of a group are the next one's.
+    template <class Output>
+    __device__ void store_rows(unsigned buffer, const Tile &tile, int left) const
+    {
+        const span &c = p_.job.c;
+        const int vector = lane_of_thread() % lanes_in_row, col = left + vector * vector_length<Output>;
+        const int top = tile.top + first_row_, rows = col < c.cols ? tile.end_row - top : 0;
+        Output *first = static_cast<Output *>(c.data) + tile.c_item * c.batch_stride + top * c.row_stride + col;
+#pragma unroll 1
+        for (int row = lane_of_thread() / lanes_in_row; row < rows; row += warp_threads / lanes_in_row)
+            in_global<Words<VECTOR_BYTES>>(first + row * c.row_stride) =
+                in_shared<Words<VECTOR_BYTES>>(vector_in_box(buffer, row, vector));
     }
 
     // The loop over the boxes is not unrolled, since its body is long. So it picks each box's sums by comparing.

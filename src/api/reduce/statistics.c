@@ -52,7 +52,7 @@ static cumat_status reduce(device *dev, const reduce_job *job)
  * through a packed copy, as does one of 16 bits. */
 cumat_status sum_columns(execution ex, double alpha, span a, double beta, span c)
 {
-    const cumat_type type = computing_type(a.type);
+    const cumat_type type = computing_type(c.type) == computing_type(a.type) ? c.type : computing_type(a.type);
     const bool is_copied = c.row_stride != 1 || c.type != type;
     const span sums = is_copied ? take_like(&ex, c, type) : c;
     if (is_copied && beta != 0)

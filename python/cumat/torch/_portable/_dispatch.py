@@ -86,6 +86,8 @@ class PortableOperators(TorchDispatchMode):
         if operator.namespace in ("cumat", "profiler", "prim"):
             return operator(*args, **kwargs)
         if operator.namespace != "aten":
+            if "Tensor" not in str(operator._schema):  # Such as the one by which torchvision asks for its version.
+                return operator(*args, **kwargs)
             raise _refusal(operator, "it is not one of PyTorch's own operators")
         name, _ = _name_of(operator)
         if name in _COALESCE and args[0].is_sparse and not args[0].is_coalesced() and _is_floating(args[0]):
