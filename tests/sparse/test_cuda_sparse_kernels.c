@@ -51,7 +51,7 @@ static void multiply(int variant, cumat_sparse *s, int64_t rows, int64_t cols, i
 
 static void narrow_product(int variant)
 {
-    const int64_t width = 1 + variant / 2 % 4, rows = 200 * card.processors / width + 3, cols = 300000;
+    const int64_t width = 1 + variant / 2 % 4, rows = INT64_C(200) * card.processors / width + 3, cols = 300000;
     const int64_t longest = variant % 3 == 0 ? 64 : 9;
     multiply(variant, random_matrix(variant, rows, cols, longest, longest), rows, cols, width);
 }
