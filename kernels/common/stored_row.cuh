@@ -113,15 +113,15 @@ public:
                 memcpy(&packs[i], &bits, sizeof bits);
             }
         };
+        if (!data_ || first >= end) {
 #pragma unroll
-        for (int i = 0; i < Count * N; i++)
-            packs[i / N].at[i % N] = absent;
-        if (!data_ || first >= end)
-            return;
-        if (type_ == CUMAT_F32)
+            for (int i = 0; i < Count * N; i++)
+                packs[i / N].at[i % N] = absent;
+        } else if (type_ == CUMAT_F32) {
             fetch_as(T{});
-        else
+        } else {
             fetch_as(uint16_t{});
+        }
     }
 
     template <int Count>
@@ -141,16 +141,32 @@ public:
             decode_from(CUMAT_BF16);
     }
 
-    // Starts to fetch about the first `length` elements into L2. Only from sm_90 on can one thread do that.
-    __device__ void prefetch([[maybe_unused]] int length) const
+    // Stores packs that lie in the same way.
+    template <int Count>
+    __device__ void store_all(const Values (&packs)[Count], int first, int step, int end) const
     {
-#if __CUDA_ARCH__ >= 900
-        const int skipped = static_cast<int>(-reinterpret_cast<uintptr_t>(data_) % VECTOR_BYTES);
-        const int bytes = (length * element_bytes(type_) - skipped) & -VECTOR_BYTES;
-        if (bytes > 0)
-            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(data_ + skipped), "r"(bytes));
-#endif
+        static_assert(Aligned);
+        const auto store_as = [&](auto stored, auto convert) {
+            auto *own = address<decltype(stored)>(first);
+#pragma unroll
+            for (int i = 0; i < Count; i++) {
+                const auto pack = convert(packs[i]);
+                if (i * step < end - first)
+                    in_global<std::remove_const_t<decltype(pack)>>(own + i * step) = pack;
+            }
+        };
+        if (!data_)
+            return;
+        if (type_ == CUMAT_F32)
+            store_as(T{}, [](const Values &x) { return x; });
+        else if (type_ == CUMAT_F16)
+            store_as(f16{}, [](const Values &x) { return round_each<f16>(x); });
+        else
+            store_as(bf16{}, [](const Values &x) { return round_each<bf16>(x); });
     }
+
+    // Starts to fetch the sector with this element into L2.
+    __device__ void prefetch(int col) const { prefetch_to_l2(data_ + col * element_bytes(type_)); }
 
 private:
     static __device__ int element_bytes(cumat_type type)

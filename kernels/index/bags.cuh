@@ -1,29 +1,29 @@
-// Bags in a kernel: reporting bad offsets and indices.
+// Bags in a kernel: guessing a position's group, and reporting bad offsets and indices.
 #pragma once
 
 #include "kernels/common/indices.cuh"
 #include "kernels/index/launchers.h"
 
-// Checks a whole list. Every thread of the grid must call it.
-__device__ inline void report_any_bad(const watched_indices &watched)
+// The group that a position of the index would be in if all the groups had one length.
+__device__ inline int64_t likely_group(const bag_list &bags, int64_t position)
+{
+    const int64_t groups = groups_in(&bags.offsets);
+    const float share = (static_cast<float>(position) + 0.5F) / static_cast<float>(bags.index.length);
+    return max(min(static_cast<int64_t>(share * static_cast<float>(groups)), groups - 1), int64_t{0});
+}
+
+// Whether this thread finds a bad element in its share of a range of the list. The whole grid shares it.
+__device__ inline bool finds_bad(const index_list &list, int64_t first, int64_t end)
 {
     const int64_t threads = int64_t{gridDim.x} * gridDim.z * blockDim.x;
     bool is_any_bad = false;
-    const index_list &list = watched.list;
-    const int64_t own = block_number() * blockDim.x + threadIdx.x, end = list.data ? list.length : 0;
-    if (list.are_offsets) {
-        for (int64_t i = own; i < end; i += threads)
-            is_any_bad |= is_bad_at(&list, 0, i);
-    } else {
-        constexpr int burst = 8;
-        with_lines(list, 0, [&](auto read) {
-#pragma unroll 1
-            for (int64_t first = own; first < end; first += burst * threads) {
-#pragma unroll
-                for (int i = 0; i < burst; i++)
-                    is_any_bad |= read(min(first + i * threads, end - 1)) == BAD_LINE;
-            }
-        });
-    }
-    report_if(is_any_bad, watched);
+    for (int64_t i = first + block_number() * blockDim.x + threadIdx.x; list.data && i < end; i += threads)
+        is_any_bad |= is_bad_at(&list, 0, i);
+    return is_any_bad;
+}
+
+// Every thread of the grid must call it.
+__device__ inline void check_offsets(const watched_indices &offsets)
+{
+    report_if(finds_bad(offsets.list, 0, offsets.list.length), offsets);
 }

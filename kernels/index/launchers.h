@@ -37,9 +37,9 @@ int64_t merge_sort_bytes(int64_t length);
 cudaError_t launch_merge_sort(launch_site site, const watched_indices *indices, const sorted_index *sorted,
                               void *workspace);
 
-/* Sorts any list, in eight or more launches. Line `first_line` becomes line 0 of the sorted index, and indices that
+/* Sorts any list, in four to seven launches. Line `first_line` becomes line 0 of the sorted index, and indices that
  * then fall outside its limit name no line. */
-cudaError_t radix_sort_bytes(int64_t length, int64_t *bytes);
+int64_t radix_sort_bytes(int64_t length);
 cudaError_t launch_radix_sort(launch_site site, const watched_indices *indices, int64_t first_line,
                               const sorted_index *sorted, void *workspace);
 

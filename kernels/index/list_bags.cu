@@ -12,16 +12,15 @@ constexpr int block_threads = 256;
 
 // The last group that starts at or before the position, or the first. The position need not be in it.
 //
-// The search starts where the position would be if all groups had one length, and takes steps that double from there.
-// So its cost grows with the logarithm of that guess's error.
+// The search starts at the likely group, with steps that double. So its cost grows with the logarithm of that
+// guess's error.
 __device__ int64_t group_near(const bag_list &bags, int64_t position)
 {
     const int64_t groups = groups_in(&bags.offsets);
     const auto starts_by = [&](int64_t group) {
         return group <= 0 || (group < groups && offset_at(&bags.offsets, group) <= position);
     };
-    auto group = static_cast<int64_t>((static_cast<double>(position) + 0.5) * static_cast<double>(groups) /
-                                      static_cast<double>(bags.index.length));
+    int64_t group = likely_group(bags, position);
     int64_t step = 1;
     const bool is_next_too = starts_by(group + 1);
     for (; !starts_by(group); step *= 2)
@@ -41,7 +40,7 @@ __global__ void __launch_bounds__(block_threads)
     const int64_t position = int64_t{blockIdx.x} * block_threads + threadIdx.x;
     const bool exists = position < job.bags.index.length;
     const weighted_line term = exists ? term_of_bag(&job.bags, position) : weighted_line{NO_LINE};
-    report_any_bad(watched.offsets);
+    check_offsets(watched.offsets);
     report_if(watched.index.list.data && term.line == BAD_LINE, watched.index);
     if (!exists)
         return;

@@ -6,13 +6,13 @@
 namespace
 {
 
-template <bool Plain, class Piece, int Burst = 8>
+template <bool Plain, class Piece>
 struct BagSource {
-    static constexpr int burst = Burst;
     static constexpr bool is_plain = Plain;
     static constexpr bool has_positions =
         std::is_same_v<Piece, PooledMaximum<float>> || std::is_same_v<Piece, PooledMaximum<double>>;
     const pool_job &job;
+    mutable bool met_bad_index = false;
 
     __device__ const line_span &lines() const { return job.a; }
 
@@ -22,12 +22,17 @@ struct BagSource {
     __device__ Term<T> term(int64_t position) const
     {
         const weighted_line found = term_of_bag(&job.bags, position);
+        met_bad_index |= found.line == BAD_LINE;
         return {found.line, static_cast<T>(found.factor), static_cast<int32_t>(position)};
     }
 
     __device__ position_range segment_of(const Team &team, int64_t position) const
     {
         const index_list *offsets = &job.bags.offsets;
+        // If all the groups have one length, this guess saves the search.
+        const position_range guess = positions_of_group(offsets, likely_group(job.bags, position));
+        if (guess.first <= position && position < guess.end)
+            return guess;
         const auto starts_later = [&](int64_t group) { return offset_at(offsets, group) > position; };
         return positions_of_group(offsets, team.search(1, groups_in(offsets), starts_later) - 1);
     }
@@ -66,32 +71,38 @@ __device__ void store_result(const pool_job &job, int64_t group, int64_t pack, c
         store_pack(lines_of_winners(job.winners, job.c.width), group, pack, winners);
 }
 
-// This launch also checks the index and the offsets.
+// This launch also checks the offsets, and the indices that are in no group. The others are checked as they are used.
 template <class Stored, class Piece, bool Plain>
 __global__ void __launch_bounds__(team_block_threads)
     bag_pieces_kernel(const __grid_constant__ pool_job job, const __grid_constant__ watched_bags watched,
                       const TeamShape shape, Piece *pieces)
 {
     pdl_launch_dependents();
-    report_any_bad(watched.offsets);
-    report_any_bad(watched.index);
-    run_later_pieces<Stored>(Team(shape), BagSource<Plain, Piece>{job}, job.bags.index.length, pieces);
+    const index_list &offsets = job.bags.offsets, &index = watched.index.list;
+    const int64_t first = offset_at(&offsets, 0), end = offset_at(&offsets, groups_in(&offsets));
+    const BagSource<Plain, Piece> source = {job};
+    check_offsets(watched.offsets);
+    run_later_pieces<Stored>(Team(shape), source, job.bags.index.length, pieces);
+    const bool is_bad_outside = finds_bad(index, 0, min(first, index.length)) ||
+                                (end >= 0 && finds_bad(index, min(end, index.length), index.length));
+    report_if(index.data && (source.met_bad_index || is_bad_outside), watched.index);
 }
 
-template <class Stored, class Piece, bool Plain, int Burst = 8, int Res = 7>
-__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 ? Res : 1)
-    pool_kernel(const __grid_constant__ pool_job job, const TeamShape shape, const Piece *pieces)
+template <class Stored, class Piece, bool Plain, int B = 8>
+__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 ? B : 1)
+    pool_kernel(const __grid_constant__ pool_job job, const __grid_constant__ watched_indices index,
+                const TeamShape shape, const Piece *pieces)
 {
     const Team team(shape);
-    if (team.number >= job.c.lines)
-        return;
-    const position_range group = positions_of_group(&job.bags.offsets, team.number);
-    team.for_each_pack([&](int64_t pack) {
-        store_result<Computed<Stored>>(
-            job, team.number, pack,
-            pool_segment<Stored>(team, BagSource<Plain, Piece, Burst>{job}, group, pack, pieces));
-    });
-    outlast_later_pieces();
+    const BagSource<Plain, Piece> source = {job};
+    if (team.number < job.c.lines) {
+        const position_range group = positions_of_group(&job.bags.offsets, team.number);
+        team.for_each_pack([&](int64_t pack) {
+            store_result(job, team.number, pack, pool_segment<Stored>(team, source, group, pack, pieces));
+        });
+    }
+    report_if(index.list.data && source.met_bad_index, index);
+    outlast_previous_launch();
 }
 
 // Calls body(element, piece) with dummies of the table's type, and of what is pooled.
@@ -123,21 +134,19 @@ cudaError_t launch_pool(launch_site site, const pool_job *job, const watched_bag
         auto *pieces = static_cast<Piece *>(workspace);
         return with_flag(are_plain<Stored>(job->a), [&](auto plain) {
             constexpr bool is_plain = decltype(plain)::value;
-            CUDA_TRY(launch(site, shape.grid_for_windows(site.card, windows, cumat_tuning[17] ? cumat_tuning[17] : 2),
-                            bag_pieces_kernel<Stored, Piece, is_plain>, *job, *watched, shape, pieces));
+            CUDA_TRY(launch(site, shape.resident_grid(site.card, windows), bag_pieces_kernel<Stored, Piece, is_plain>,
+                            *job, *watched, shape, pieces));
             Grid grid = shape.grid(job->c.lines);
             grid.use_pdl = true;
-            if constexpr (std::is_same_v<Stored, float> && std::is_same_v<Piece, PooledSum<float>> && is_plain) {
-                decltype(&pool_kernel<Stored, Piece, is_plain>) ks[] = {nullptr,
-                                                                        pool_kernel<Stored, Piece, is_plain, 8, 8>,
-                                                                        pool_kernel<Stored, Piece, is_plain, 8, 5>,
-                                                                        pool_kernel<Stored, Piece, is_plain, 4, 10>,
-                                                                        pool_kernel<Stored, Piece, is_plain, 4, 12>,
-                                                                        pool_kernel<Stored, Piece, is_plain, 8, 6>};
-                if (cumat_tuning[18])
-                    return launch(site, grid, ks[cumat_tuning[18]], *job, shape, static_cast<const Piece *>(pieces));
-            }
-            return launch(site, grid, pool_kernel<Stored, Piece, is_plain>, *job, shape,
+            /*V*/ if constexpr (std::is_same_v<Stored, float> && is_plain && std::is_same_v<Piece, PooledSum<float>>) {
+                if (int v = cumat_tuning[18])
+                    return launch(site, grid,
+                                  v == 5   ? pool_kernel<Stored, Piece, is_plain, 5>
+                                  : v == 6 ? pool_kernel<Stored, Piece, is_plain, 6>
+                                           : pool_kernel<Stored, Piece, is_plain, 7>,
+                                  *job, watched->index, shape, static_cast<const Piece *>(pieces));
+            } /*W*/
+            return launch(site, grid, pool_kernel<Stored, Piece, is_plain>, *job, watched->index, shape,
                           static_cast<const Piece *>(pieces));
         });
     });

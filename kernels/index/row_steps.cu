@@ -1,21 +1,20 @@
 // Applies the runs of a sorted index to a table: an optimiser's step, an ordered update, or a compact gradient.
 //
-// A team has an entry for each of its lanes, and takes the runs that start at those, as weighted_sums.cuh describes.
-// Most runs are short, and their time is that of a few dependent loads. So the lanes first fetch, side by side, what
-// all the team's runs will read. The giant runs take longest, so they have the first teams to themselves.
+// A team takes a run, as weighted_sums.cuh describes. Its sum stays in registers until the step has used it, so the
+// table and its state are read and written once.
 //
-// A run's sum stays in registers until the step has used it, so the table and its state are read and written once.
-#include "kernels/index/sorted_indices.cuh"
-#include "kernels/index/weighted_sums.cuh"
+// Most runs are so short that a team would spend its time on setting each up. So in the usual case short_runs.cu takes
+// those, and the teams here take only the runs that the sorted index lists as long. Otherwise there is a team for each
+// entry, and those at the start of a run take it.
+#include "kernels/index/row_steps.cuh"
 
 namespace
 {
 
-// A plain one has no winners, and its tables have whole packs of the computing type.
+// A plain job steps each element by itself, has no winners, and has plain tables in the computing type.
 template <bool Plain>
 struct RunSource {
     static constexpr bool is_plain = Plain, has_positions = !Plain;
-    static constexpr int burst = 8;
     const row_step_job &job;
     const SortedIndices &sorted;
 
@@ -28,18 +27,6 @@ struct RunSource {
     {
         const weighted_line found = term_of_gradient(&job.terms, position);
         return {found.line, static_cast<T>(found.factor), static_cast<int32_t>(position)};
-    }
-
-    // Most runs are short, so the search has a limit that grows until the run ends within it.
-    __device__ int64_t end_of_run(const Team &team, int64_t entry, unsigned line) const
-    {
-        const auto is_past = [&](int64_t other) { return sorted.lines[other] != line; };
-        for (int64_t reach = team.size;; reach *= team.size) {
-            const int64_t limit = min(entry + reach, int64_t{sorted.length});
-            entry = team.search(entry, limit, is_past);
-            if (entry < limit || limit == sorted.length)
-                return entry;
-        }
     }
 
     // Only as much of it as a later piece from this window needs, and none if the entry starts its run.
@@ -97,7 +84,7 @@ public:
     {
         LinePack<T> sums;
         T row_sum = 0;
-        const bool is_by_rows = job_.action == ROWWISE_ADAGRAD_ROWS;
+        const bool is_by_rows = !Plain && job_.action == ROWWISE_ADAGRAD_ROWS;
 #pragma unroll 1
         for (int pass = is_by_rows ? 0 : 1; pass < 2; pass++) {
             double squares = 0;
@@ -196,72 +183,41 @@ __global__ void __launch_bounds__(team_block_threads)
     run_later_pieces<Stored>(Team(shape), RunSource<Plain>{job, sorted}, sorted.length, pieces);
 }
 
-// Starts to fetch the first bytes of a line of each table that will be read.
-template <class T>
-__device__ void prefetch_line(const row_step_job &job, int64_t line)
+// The run of this number, or none if there is no such run.
+template <bool Listed>
+__device__ LongRun run_at(const SortedIndices &sorted, unsigned number)
 {
-    constexpr int most_bytes = 1024, step = 64;
-#pragma unroll
-    for (int table = 0; table < MAX_OUTPUTS; table++) {
-        const line_span &s = job.tables[table];
-        const int bytes =
-            reads_table(&job, table) ? static_cast<int>(min(s.width * int{sizeof(T)}, int64_t{most_bytes})) : 0;
-#pragma unroll 1
-        for (int at = 0; at < bytes; at += step)
-            prefetch_to_l2(static_cast<const T *>(s.data) + line * s.line_stride + at / sizeof(T));
-    }
+    if (Listed)
+        return number < sorted.counts->giant ? sorted.giant_runs[number]
+                                             : sorted.other_runs[number - sorted.counts->giant];
+    if (sorted.lines[number] == sorted.limit || !starts_run(sorted.reader(), number))
+        return {};
+    return {number, end_of_run(sorted.reader(), sorted.length, number), sorted.lines[number]};
 }
 
 template <class Stored, bool Plain>
-__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 ? 5 : 1)
+__global__ void __launch_bounds__(team_block_threads)
     row_steps_kernel(const __grid_constant__ row_step_job job, const __grid_constant__ SortedIndices sorted,
                      const TeamShape shape, const unsigned *run_numbers, const PooledSum<Computed<Stored>> *pieces)
 {
-    using T = Computed<Stored>;
+    pdl_launch_dependents();
+    const Computed<Stored> *k = scalars_of_block<Computed<Stored>>(job);
     const Team team(shape);
     const RunSource<Plain> source = {job, sorted};
-    const bool has_giant = team.number < max_giant_runs && team.number < sorted.counts->giant;
-    const int64_t first = has_giant                      ? sorted.giant_runs[team.number].first
-                          : team.number < max_giant_runs ? sorted.length
-                                                         : (team.number - max_giant_runs) * team.size;
-    const auto entry = static_cast<unsigned>(min(first + team.lane, int64_t{sorted.length}));
-    const unsigned line = sorted.line_at(entry);
-    const bool is_boundary = entry == sorted.length || starts_run(sorted.reader(), entry);
-    const bool is_start = is_boundary && line != sorted.limit;
-    if (Plain && is_start)
-        prefetch_line<T>(job, line);
-    if (line != sorted.limit && job.terms.groups) {
-        prefetch_to_l1(job.terms.groups + sorted.positions[entry]);
-        prefetch_to_l1(job.terms.factors + sorted.positions[entry]);
-    }
-
-    __shared__ T k[MAX_SCALARS];
-    if (threadIdx.x == 0) {
-        double settled[MAX_SCALARS];
-        settle_step_scalars(&job, settled);
-        for (int i = 0; i < MAX_SCALARS; i++)
-            k[i] = static_cast<T>(settled[i]);
-    }
-    __syncthreads();
-
-    const unsigned boundaries = team.vote(is_boundary);
+    const int64_t runs = Plain ? sorted.counts->giant + sorted.counts->other : sorted.length;
 #pragma unroll 1
-    for (unsigned starts = team.vote(is_start); starts != 0; starts &= starts - 1) {
-        const int lane = __ffs(static_cast<int>(starts)) - 1;
-        const unsigned own_line = team.from_lane(line, lane), later = boundaries >> lane >> 1;
-        const position_range entries = {first + lane, later != 0
-                                                          ? first + lane + __ffs(static_cast<int>(later))
-                                                          : source.end_of_run(team, first + team.size, own_line)};
-        if (!has_giant && sorted.is_giant({static_cast<unsigned>(entries.first), static_cast<unsigned>(entries.end)}))
-            break;
-        const Run<Stored, Plain> run(team, source, pieces, entries,
-                                     run_numbers ? run_numbers[entries.first] : own_line);
-        if (job.action == UPDATE_IN_ORDER)
+    for (int64_t number = team.number; number < runs; number += team.in_grid()) {
+        const LongRun found = run_at<Plain>(sorted, static_cast<unsigned>(number));
+        if (found.first == found.end)
+            continue;
+        const Run<Stored, Plain> run(team, source, pieces, {found.first, found.end},
+                                     run_numbers ? run_numbers[found.first] : found.line);
+        if (!Plain && job.action == UPDATE_IN_ORDER)
             run.update_in_order(k);
         else
             run.step(k);
     }
-    outlast_later_pieces();
+    outlast_previous_launch();
 }
 
 int64_t windows_of(const row_step_job &job)
@@ -272,11 +228,10 @@ int64_t windows_of(const row_step_job &job)
 template <class Stored>
 bool is_plain(const row_step_job &job)
 {
-    bool plain = are_plain<Stored>(job.gradient) && !job.winners.data;
-    for (int table = 0; table < (job.action == ROWWISE_ADAGRAD_ROWS ? 1 : MAX_OUTPUTS); table++) {
-        const line_span &s = job.tables[table];
-        plain &= !s.data || (!is_16_bit(s.type) && has_whole_packs<Computed<Stored>>(s));
-    }
+    bool plain = are_plain<Stored>(job.gradient) && !job.winners.data && job.action != UPDATE_IN_ORDER &&
+                 job.action != ROWWISE_ADAGRAD_ROWS;
+    for (const line_span &s : job.tables)
+        plain &= !s.data || (!is_16_bit(s.type) && are_plain<Computed<Stored>>(s));
     return plain;
 }
 
@@ -295,18 +250,20 @@ cudaError_t launch_row_step(launch_site site, const row_step_job *job, const voi
         return cudaSuccess;
     const TeamShape shape(job->gradient.width);
     const SortedIndices sorted(job->sorted);
-    Grid grid = shape.grid(max_giant_runs + ceil_div(job->sorted.length, 1 << shape.bits));
-    grid.use_pdl = windows_of(*job) > 0;
     return with_stored_floating_type(job->gradient.type, [&](auto element) {
         using Stored = decltype(element);
         auto *pieces = static_cast<PooledSum<Computed<Stored>> *>(workspace);
+        const auto *numbers = static_cast<const unsigned *>(run_numbers);
         return with_flag(is_plain<Stored>(*job), [&](auto flag) {
             constexpr bool plain = decltype(flag)::value;
-            CUDA_TRY(launch(
-                site, shape.grid_for_windows(site.card, windows_of(*job), cumat_tuning[17] ? cumat_tuning[17] : 8),
-                run_pieces_kernel<Stored, plain>, *job, sorted, shape, pieces));
-            return launch(site, grid, row_steps_kernel<Stored, plain>, *job, sorted, shape,
-                          static_cast<const unsigned *>(run_numbers), pieces);
+            CUDA_TRY(launch(site, shape.resident_grid(site.card, windows_of(*job)), run_pieces_kernel<Stored, plain>,
+                            *job, sorted, shape, pieces));
+            // Few runs are long, and idle blocks would delay the short ones.
+            Grid grid =
+                shape.resident_grid(site.card, plain ? ceil_div(sorted.length, 8 * sorted.long_run) : sorted.length);
+            grid.use_pdl = windows_of(*job) > 0;
+            CUDA_TRY(launch(site, grid, row_steps_kernel<Stored, plain>, *job, sorted, shape, numbers, pieces));
+            return plain ? launch_short_runs(site, *job, numbers) : cudaSuccess;
         });
     });
 }

@@ -10,6 +10,7 @@ constexpr int block_threads = 256;
 // The order of the lists is not deterministic. It decides only which block takes which run, so no result depends on it.
 __global__ void __launch_bounds__(block_threads) list_long_runs_kernel(SortedIndices sorted)
 {
+    pdl_wait();
     const unsigned first = blockIdx.x * block_threads + threadIdx.x;
     if (first >= sorted.length || sorted.lines[first] == sorted.limit ||
         !starts_long_run(sorted.reader(), sorted.length, first, sorted.long_run))
@@ -30,5 +31,7 @@ int64_t sorted_indices_bytes(int64_t capacity)
 
 cudaError_t list_long_runs(launch_site site, const SortedIndices &sorted)
 {
-    return launch(site, {ceil_div(sorted.length, block_threads), block_threads}, list_long_runs_kernel, sorted);
+    Grid grid = {ceil_div(sorted.length, block_threads), block_threads};
+    grid.use_pdl = true;
+    return launch(site, grid, list_long_runs_kernel, sorted);
 }

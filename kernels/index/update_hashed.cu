@@ -3,8 +3,8 @@
 // A hash deals the table's lines to classes. A block owns one class and 32 elements of each line, so no two blocks
 // write the same element. It reads the whole list, and keeps the positions of its class in their order. Those are its
 // entries. It then starts to copy each entry's elements of a and c to shared memory, and while they are on their way it
-// groups the entries by line in a hash table. A warp finally runs each line's chain. So memory is waited for only
-// twice.
+// groups the entries by line in a hash table. A warp finally runs the chain of each line that has several. So memory is
+// waited for only twice.
 //
 // A class with more entries than shared memory holds, as that of a hot line may have, is taken in turns.
 #include "kernels/common/async_copy.cuh"
@@ -21,6 +21,7 @@ namespace
 constexpr int most_threads = 1024;
 constexpr int thread_indices = HASHED_UPDATE_MAX_INDICES / most_threads;
 constexpr int strip_width = warp_threads;
+constexpr int32_t single = -1; // Once its copy has started, this replaces the position of a line's only entry.
 
 template <class T>
 struct Job {
@@ -47,7 +48,7 @@ struct Turn {
     Strip *terms, *starts; // Each entry's elements of a, and of c.
     Slot *table;
     int32_t *lines, *positions;
-    unsigned *chunks; // Those of the entry's line if it is that line's first entry, and otherwise 0.
+    unsigned *chunks; // Those of the entry's line if it is the first of several for that line, and otherwise 0.
 
     __device__ explicit Turn(int capacity)
         : terms(shared_memory<Strip>()), starts(terms + capacity), table(reinterpret_cast<Slot *>(starts + capacity)),
@@ -140,6 +141,10 @@ public:
             await_copy_groups<0>();
             __syncthreads();
             run_chains();
+            if (job_.is_wide)
+                update_singles<vector_length<T>>();
+            else
+                update_singles<1>();
         }
     }
 
@@ -165,25 +170,36 @@ private:
         }
     }
 
-    // A thread copies N elements at a time.
+    __device__ T *in_table(int32_t line, int element) const
+    {
+        return c_ + line * job_.u.c.line_stride + element * job_.u.c.element_stride;
+    }
+
+    // Calls body(entry, element) for this thread's share of the entries' packs of N elements.
+    template <int N, class Body>
+    __device__ void for_each_pack(Body body) const
+    {
+        const int element = static_cast<int>(threadIdx.x * N % strip_width);
+        const int end = element < width_ ? count_ : 0, step = static_cast<int>(blockDim.x * N / strip_width);
+#pragma unroll 1
+        for (int entry = static_cast<int>(threadIdx.x * N / strip_width); entry < end; entry += step)
+            body(entry, element);
+    }
+
     template <int N>
     __device__ void start_copies() const
     {
         const auto start = [](T *to, const T *from) {
-            start_copy<N * sizeof(T)>(static_cast<unsigned>(__cvta_generic_to_shared(to)),
-                                      reinterpret_cast<const char *>(from));
+            start_element_copy(reinterpret_cast<Pack<T, N> *>(to), reinterpret_cast<const Pack<T, N> *>(from));
         };
-        const line_update &u = job_.u;
-        const int element = static_cast<int>(threadIdx.x) * N % strip_width;
-        for (int entry = static_cast<int>(threadIdx.x) * N / strip_width; entry < count_ && element < width_;
-             entry += static_cast<int>(blockDim.x) * N / strip_width) {
+        const line_span &a = job_.u.a;
+        for_each_pack<N>([&](int entry, int element) {
             start(turn_.terms[entry] + element,
-                  a_ + turn_.positions[entry] * u.a.line_stride + element * u.a.element_stride);
+                  a_ + turn_.positions[entry] * a.line_stride + element * a.element_stride);
             // A hot line is often named twice in a row, and then its second entry cannot be the first.
             if (!job_.rule.overwrites() && (entry == 0 || turn_.lines[entry] != turn_.lines[entry - 1]))
-                start(turn_.starts[entry] + element,
-                      c_ + turn_.lines[entry] * u.c.line_stride + element * u.c.element_stride);
-        }
+                start(turn_.starts[entry] + element, in_table(turn_.lines[entry], element));
+        });
         end_copy_group();
     }
 
@@ -192,7 +208,8 @@ private:
     {
         const int entry = static_cast<int>(threadIdx.x), chunk = entry / warp_threads;
         const int32_t line = entry < count_ ? turn_.lines[entry] : NO_LINE;
-        const bool is_first_in_chunk = rank_in(__match_any_sync(whole_warp, line)) == 0 && entry < count_;
+        const unsigned alike = __match_any_sync(whole_warp, line);
+        const bool is_first_in_chunk = rank_in(alike) == 0 && entry < count_;
         unsigned slot = __umulhi(static_cast<unsigned>(hash_of(line, job_.blocks.groups)), 2 * blockDim.x);
         if (is_first_in_chunk) {
             for (int32_t there = 0;
@@ -202,8 +219,30 @@ private:
         }
         __syncthreads();
         const unsigned chunks = is_first_in_chunk ? turn_.table[slot].chunks : 0;
+        const bool is_single = chunks == 1U << chunk && __popc(alike) == 1;
         if (entry < count_)
-            turn_.chunks[entry] = __ffs(static_cast<int>(chunks)) - 1 == chunk ? chunks : 0;
+            turn_.chunks[entry] = !is_single && __ffs(static_cast<int>(chunks)) - 1 == chunk ? chunks : 0;
+        if (is_single)
+            turn_.positions[entry] = single;
+    }
+
+    // Most lines have a single entry. A thread takes N elements of one.
+    template <int N>
+    __device__ void update_singles() const
+    {
+        using Values = Pack<T, N>;
+        const UpdateRule<T> &rule = job_.rule;
+        for_each_pack<N>([&](int entry, int element) {
+            if (turn_.positions[entry] != single)
+                return;
+            const Values terms = *reinterpret_cast<const Values *>(turn_.terms[entry] + element);
+            Values sums = *reinterpret_cast<const Values *>(turn_.starts[entry] + element);
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                sums.at[i] =
+                    rule.overwrites() ? rule.term(terms.at[i]) : rule.accumulate(sums.at[i], rule.term(terms.at[i]));
+            *reinterpret_cast<Values *>(in_table(turn_.lines[entry], element)) = sums;
+        });
     }
 
     // The warps take the entries in turn, and each runs the chains that start at its own.
@@ -233,7 +272,9 @@ private:
 #pragma unroll
                 for (int member = 0; member < warp_threads; member++) {
                     const T next = term(member);
-                    sum = (members >> member & 1) != 0 ? rule.accumulate(sum, next) : sum;
+                    const bool is_member = (members >> member & 1) != 0;
+                    // For another line's entry this is 1 * sum - 0, which keeps the choice out of the chain.
+                    sum = fma(is_member ? rule.keep : T{1}, sum, is_member ? next : -T{0});
                 }
             } else {
                 for (; members != 0; members &= members - 1)
@@ -241,7 +282,7 @@ private:
             }
         }
         if (lane < width_)
-            c_[line * job_.u.c.line_stride + lane * job_.u.c.element_stride] = sum;
+            *in_table(line, lane) = sum;
     }
 
     const Job<T> &job_;
@@ -268,14 +309,19 @@ cudaError_t launch_update_hashed(launch_site site, const line_update *u, const w
         using T = decltype(element);
         constexpr int static_bytes = 256;
         const int64_t length = u->a.lines, strips = u->c.count * ceil_div(u->c.width, strip_width);
-        const int64_t threads = cumat_tuning[13]
-                                    ? cumat_tuning[13]
-                                    : min_i64(round_up(ceil_div(length, 2) + 64, 2 * warp_threads), most_threads);
+        const int64_t threads =
+            cumat_tuning[13]
+                ? cumat_tuning[13]
+                : min_i64(max_i64(round_up(ceil_div(length, 2), 2 * warp_threads), length > 64 ? 256 : 128),
+                          most_threads);
         const int64_t fit =
             (site.card->shared_bytes - static_bytes - threads * Turn<T>::bytes_of_thread) / Turn<T>::bytes_of_entry;
-        const int64_t classes =
-            max_i64(min_i64(max_i64(cumat_tuning[14], 1) * site.card->multiprocessors / strips, ceil_div(length, 8)),
-                    ceil_div(length, 128));
+        const int64_t classes = max_i64(min_i64((cumat_tuning[14]              ? cumat_tuning[14]
+                                                 : threads <= most_threads / 2 ? 2
+                                                                               : 1) *
+                                                    site.card->multiprocessors / strips,
+                                                ceil_div(length, 8)),
+                                        ceil_div(length, 128));
         const int64_t wanted =
             round_up(2 * length / classes + length / (cumat_tuning[15] ? cumat_tuning[15] : 8), warp_threads);
         const auto capacity = static_cast<int>(min_i64(min_i64(wanted, threads), fit / warp_threads * warp_threads));

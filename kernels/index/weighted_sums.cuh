@@ -14,13 +14,8 @@
 #include "kernels/common/stored_row.cuh"
 #include "spec/pool.h"
 
-constexpr int team_block_threads = 128, lines_in_flight = 8;
-
 extern "C" int cumat_tuning[32];
-__device__ inline void prefetch_to_l1(const void *address)
-{
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-}
+constexpr int team_block_threads = 128, lines_in_flight = 8;
 
 // How a launch covers lines of some width.
 struct TeamShape {
@@ -37,10 +32,11 @@ struct TeamShape {
         return of_any_length({ceil_div(teams << bits, team_block_threads), team_block_threads});
     }
 
-    // That of the launch for the later pieces, with no more than so many blocks on each multiprocessor.
-    Grid grid_for_windows(const card *on, int64_t windows, int64_t resident) const
+    // The same, but with no more blocks than fill the card. Its teams must take the work in turns.
+    Grid resident_grid(const card *on, int64_t teams) const
     {
-        return {min_i64(ceil_div(windows << bits, team_block_threads), resident * on->multiprocessors),
+        const int64_t resident = cumat_tuning[17] ? cumat_tuning[17] : 8;
+        return {min_i64(ceil_div(teams << bits, team_block_threads), resident * on->multiprocessors),
                 team_block_threads};
     }
 };
@@ -55,7 +51,9 @@ public:
     {
     }
 
-    // The whole team must call these five.
+    __device__ int64_t in_grid() const { return int64_t{gridDim.x} * team_block_threads / size; }
+
+    // The whole team must call these six.
 
     template <class Value>
     __device__ Value from_lane(Value mine, int source) const
@@ -68,6 +66,9 @@ public:
     {
         return (__ballot_sync(mask_, mine) & mask_) >> (lane_of_thread() - lane);
     }
+
+    // The compiler cannot move a load past this, as it otherwise does to save registers.
+    __device__ void end_loads() const { __syncwarp(mask_); }
 
     // The end of a sum along a line. Each lane gets the result.
     __device__ double add_in_pairs(double partial) const
@@ -196,7 +197,7 @@ __device__ void for_each_term(const Team &team, const Source &source, position_r
 {
     using T = Computed<Stored>;
     using Line = std::conditional_t<Source::is_plain, uint32_t, int64_t>;
-    constexpr int burst = Source::is_plain && sizeof(Stored) < 8 ? Source::burst : lines_in_flight / 2;
+    constexpr int burst = Source::is_plain && sizeof(Stored) < 8 ? lines_in_flight : lines_in_flight / 2;
     const line_span &lines = source.lines();
     const auto *own_pack = held(static_cast<const LinePack<Stored> *>(lines.data) + min(pack, team.packs - 1));
     const auto position_from = [&](int64_t first) {
@@ -230,6 +231,7 @@ __device__ void for_each_term(const Team &team, const Source &source, position_r
                 else if (wanted >> i & 1)
                     values[i] = load_pack<Stored>(lines, found[i], pack);
             }
+            team.end_loads();
 #pragma unroll
             for (int i = 0; i < count; i++) {
                 const Term<T> term = {found[i], team.from_lane(mine.factor, lane + i),
@@ -359,9 +361,8 @@ inline __host__ __device__ int64_t windows_after_first(int64_t terms)
 template <class Stored, class Piece, class Source>
 __device__ void run_later_pieces(const Team &team, const Source &source, int64_t terms, Piece *pieces)
 {
-    const int64_t teams = int64_t{gridDim.x} * team_block_threads / team.size;
 #pragma unroll 1
-    for (int64_t window = (team.number + 1) * PIECE_ENTRIES; window < terms; window += teams * PIECE_ENTRIES) {
+    for (int64_t window = (team.number + 1) * PIECE_ENTRIES; window < terms; window += team.in_grid() * PIECE_ENTRIES) {
         const position_range segment = source.segment_of(team, window);
         const int64_t first = window + (segment.first & (PIECE_ENTRIES - 1));
         if (segment.first >= window || first >= segment.end)
@@ -418,8 +419,8 @@ __device__ Piece pool_segment(const Team &team, const Source &source, position_r
                                     : add_later_pieces<Short>(first, later, count, team.packs);
 }
 
-// What follows the second launch waits only for that one, so it must not end before the first has.
-__device__ inline void outlast_later_pieces()
+// What follows a launch waits only for that one, so it must not end before one that it overlaps with.
+__device__ inline void outlast_previous_launch()
 {
     if (block_number() == 0 && threadIdx.x == 0)
         pdl_wait();

@@ -2,7 +2,7 @@
 // division of the work.
 //
 // A team loads only the packs that its row sees. The last of those may reach past the row's visible columns, so each
-// element is tested too, and the others never enter the arithmetic.
+// element is tested too, and what comes of the others is dropped.
 #include "kernels/nn/launchers.h"
 #include "kernels/nn/row_teams.cuh"
 
@@ -23,50 +23,50 @@ __global__ void __launch_bounds__(Form::most_threads, 1)
     const auto scale = static_cast<T>(job.scale);
     pdl_launch_dependents();
     pdl_wait();
-    OwnPacks<Form> a(me, Row(job.a, item, row), visible);
-    OwnPacks<Form> gradient(me, Row(job.gradient, item, row), IS_BACKWARD(Kind) ? visible : 0);
-    a.await();
-    gradient.await();
+    OwnPacks<Form> a(Row(job.a, item, row)), gradient(Row(job.gradient, item, row));
+    a.fetch(me, visible);
+    gradient.fetch(me, IS_BACKWARD(Kind) ? visible : 0);
+    a.await(me, visible);
+    gradient.await(me, IS_BACKWARD(Kind) ? visible : 0);
 
-    // Returns body(x, g) for each visible element of a pack, and 0 for the others.
-    const auto for_visible = [&](PackPosition at, auto body) {
-        typename Form::Values results = {};
-        if (at.col >= visible)
-            return results;
-        const auto x = a[at];
-        const auto g = IS_BACKWARD(Kind) ? gradient[at] : x;
-        for (int j = 0; j < Form::pack; j++) {
-            if (at.col + j < visible)
-                results.at[j] = body(x.at[j], g.at[j]);
-        }
+    // Returns body(x, g) for each visible element of a burst, and `hidden` for the others.
+    const auto for_visible = [&](Burst<Form> b, T hidden, auto body) {
+        typename Form::Packs results;
+        const auto x = a[b];
+        const auto g = IS_BACKWARD(Kind) ? gradient[b] : x;
+        b.for_each([&](int i, int j) {
+            const T result = body(x.at[i].at[j], g.at[i].at[j]);
+            results.at[i].at[j] = b.col(i) + j < visible ? result : hidden;
+        });
         return results;
     };
 
     T maximum = -INFINITY;
     if constexpr (!IS_BACKWARD(Kind)) {
-        me.for_each_pack(visible, [&](PackPosition at) {
-            for_visible(at, [&](T x, T) { return maximum = fmax(maximum, scale * x); });
+        me.for_each_burst(visible, [&](Burst<Form> b) {
+            const auto scaled = for_visible(b, -INFINITY, [&](T x, T) { return scale * x; });
+            b.for_each([&](int i, int j) { maximum = fmax(maximum, scaled.at[i].at[j]); });
         });
         maximum = me.largest(maximum);
     }
     // Terms that replace their elements in registers save the last pass an exp.
     constexpr bool keeps_terms = KEEPS_TERMS(Kind) && Form::holds;
     Partials<T, 1> sum = {};
-    me.for_each_pack(visible, [&](PackPosition at) {
+    me.for_each_burst(visible, [&](Burst<Form> b) {
         const auto terms =
-            for_visible(at, [&](T x, T g) { return BY_TYPE(T, causal_term)(Kind, scale, x, g, maximum); });
-        for (const T term : terms.at)
-            sum.at[0] += term;
+            for_visible(b, 0, [&](T x, T g) { return BY_TYPE(T, causal_term)(Kind, scale, x, g, maximum); });
+        b.for_each([&](int i, int j) { sum.at[0] += terms.at[i].at[j]; });
         if (keeps_terms)
-            a.set(at, terms);
+            a.set(b, terms);
     });
     const T factor = BY_TYPE(T, softmax_factor)(Kind, me.add_up(sum).at[0]);
+    const auto result = [&](T x, T g) {
+        return keeps_terms ? BY_TYPE(T, softmax_result)(Kind, x, g, maximum, factor)
+                           : BY_TYPE(T, causal_result)(Kind, scale, x, g, maximum, factor);
+    };
     const Row c(job.c, item, row);
-    me.for_each_pack(exists ? static_cast<int>(job.c.cols) : 0, [&](PackPosition at) {
-        c.store(at.col, for_visible(at, [&](T x, T g) {
-                    return keeps_terms ? BY_TYPE(T, softmax_result)(Kind, x, g, maximum, factor)
-                                       : BY_TYPE(T, causal_result)(Kind, scale, x, g, maximum, factor);
-                }));
+    me.for_each_burst(exists ? static_cast<int>(job.c.cols) : 0, [&](Burst<Form> b) {
+        b.store(c, b.first_col < visible ? for_visible(b, 0, result) : typename Form::Packs{});
     });
 }
 

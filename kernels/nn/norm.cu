@@ -16,7 +16,7 @@ __device__ T *saved_for(const span &saved, int64_t item, int64_t row)
 }
 
 template <class Form>
-__global__ void __launch_bounds__(Form::most_threads, Form::holds ? 4 : 1)
+__global__ void __launch_bounds__(Form::most_threads, Form::holds ? 3 : 1)
     norm_kernel(const __grid_constant__ norm_job job, const Teams teams)
 {
     using T = typename Form::T;
@@ -28,37 +28,40 @@ __global__ void __launch_bounds__(Form::most_threads, Form::holds ? 4 : 1)
     const int64_t item = teams.per_item.divide(row);
     pdl_launch_dependents();
     pdl_wait();
-    OwnPacks<Form> a(me, Row(job.a, item, row), length);
-    a.await();
+    OwnPacks<Form> a(Row(job.a, item, row));
+    a.fetch(me, length);
+    a.await(me, length);
 
     T mean = 0;
     if (job.kind == LAYER_NORM) {
         Partials<T, 1> sum = {};
-        me.for_each_pack(length, [&](PackPosition at) {
-            for (const T x : a[at].at)
-                sum.at[0] += x;
+        me.for_each_burst(length, [&](Burst<Form> b) {
+            const auto x = a[b];
+            b.accumulate(sum.at[0], [&](T &total, int i, int j) { total += x.at[i].at[j]; });
         });
         mean = me.add_up(sum).at[0] / cols;
     }
     Partials<T, FORWARD_SUMS> sums = {};
-    me.for_each_pack(length, [&](PackPosition at) {
-        for (const T x : a[at].at) {
-            for (int i = 0; i < FORWARD_SUMS; i++)
-                sums.at[i] += BY_TYPE(T, forward_term)(i, x, mean);
-        }
+    me.for_each_burst(length, [&](Burst<Form> b) {
+        const auto x = a[b];
+        b.accumulate(sums, [&](auto &totals, int i, int j) {
+            for (int sum = 0; sum < FORWARD_SUMS; sum++)
+                totals.at[sum] += BY_TYPE(T, forward_term)(sum, x.at[i].at[j], mean);
+        });
     });
     sums = me.add_up(sums);
     const auto statistics = BY_TYPE(T, forward_statistics)(job.kind, mean, sums.at, cols, static_cast<T>(job.epsilon));
-    if (job.saved.data && length > 0 && me.is_first())
+    if (job.saved.data && length > 0 && me.thread() == 0)
         BY_TYPE(T, save_statistics)(job.kind, statistics, saved_for<T>(job.saved, item, row));
 
     const Row c(job.c, item, row), gain(job.gain), bias(job.bias);
-    me.for_each_pack(length, [&](PackPosition at) {
-        auto x = a[at];
-        const auto gains = gain.load(at.col, 1), biases = bias.load(at.col, 0);
-        for (int j = 0; j < Form::pack; j++)
-            x.at[j] = BY_TYPE(T, norm_result)(statistics, x.at[j], gains.at[j], biases.at[j]);
-        c.store(at.col, x);
+    me.for_each_burst(length, [&](Burst<Form> b) {
+        auto x = a[b];
+        const auto gains = b.load(gain, 1), biases = b.load(bias, 0);
+        b.for_each([&](int i, int j) {
+            x.at[i].at[j] = BY_TYPE(T, norm_result)(statistics, x.at[i].at[j], gains.at[i].at[j], biases.at[i].at[j]);
+        });
+        b.store(c, x);
     });
 }
 
@@ -68,96 +71,103 @@ class Group
 {
     using T = typename Form::T;
     using Row = typename Form::Row;
-    using Values = typename Form::Values;
+    using Packs = typename Form::Packs;
 
 public:
     __device__ Group(const norm_backward_job &job, const Teams &teams)
-        : job_(job), teams_(teams), me_(teams), gain_(me_, Row(job.gain), length_of(me_.team()), 1),
-          gain_sums_(me_, Row(job.gain_sums, 0, me_.team()), 0), bias_sums_(me_, Row(job.bias_sums, 0, me_.team()), 0)
+        : job_(job), teams_(teams), me_(teams), gain_(Row(job.gain), 1), gain_sums_(Row(job.gain_sums, 0, me_.team())),
+          bias_sums_(Row(job.bias_sums, 0, me_.team()))
     {
-        gain_.await();
     }
 
     // The whole block must call this.
     __device__ void take_rows()
     {
+        Operands next = operands_of(me_.team());
+        const int length = next.length;
+        gain_.fetch(me_, length);
+        gain_.await(me_, length);
         for (int64_t first = 0; first < job_.c.count * job_.c.rows; first += job_.groups) {
-            take_row(first + me_.team());
+            const Operands row = next;
+            next = operands_of(first + job_.groups + me_.team());
+            take_row(row, next, first == 0);
             me_.synchronise();
         }
-        gain_sums_.write_back(me_, length_of(me_.team()));
-        bias_sums_.write_back(me_, length_of(me_.team()));
+        gain_sums_.write_back(me_, length);
+        bias_sums_.write_back(me_, length);
     }
 
 private:
-    // Rows are counted through the whole batch. One that does not exist has no length.
-    __device__ int length_of(int64_t row) const
+    struct Operands {
+        Row a, gradient, c;
+        const T *saved;
+        int length;
+    };
+
+    // Rows are counted through the whole batch. One that does not exist has no length, and stands at the first.
+    __device__ Operands operands_of(int64_t row) const
     {
-        return me_.team() < job_.groups && row < job_.c.count * job_.c.rows ? static_cast<int>(job_.c.cols) : 0;
+        const bool exists = me_.team() < job_.groups && row < job_.c.count * job_.c.rows;
+        row = exists ? row : 0;
+        const int64_t item = job_.c.count > 1 ? teams_.per_item.divide(row) : 0;
+        return {Row(job_.a, item, row), Row(job_.gradient, item, row), Row(job_.c, item, row),
+                saved_for<T>(job_.saved, item, row), exists ? static_cast<int>(job_.c.cols) : 0};
     }
 
     // The sums leave registers for only a few warps, which could not keep memory busy by themselves.
-    __device__ void prefetch(int64_t row) const
+    __device__ void prefetch(const Operands &row) const
     {
-        const int length = length_of(row);
-        if (length == 0 || !me_.is_first())
-            return;
-        const int64_t item = teams_.per_item.divide(row);
-        Row(job_.a, item, row).prefetch(length);
-        Row(job_.gradient, item, row).prefetch(length);
-        if (job_.beta != 0)
-            Row(job_.c, item, row).prefetch(length);
-        prefetch_to_l2(saved_for<T>(job_.saved, item, row));
+        constexpr int in_sector = 32 / sizeof(T);
+#pragma unroll 1
+        for (int col = me_.thread() * in_sector; col < row.length; col += me_.threads() * in_sector) {
+            row.a.prefetch(col);
+            row.gradient.prefetch(col);
+            if (job_.beta != 0)
+                row.c.prefetch(col);
+        }
+        prefetch_to_l2(row.saved);
     }
 
-    __device__ void take_row(const int64_t number)
+    __device__ void take_row(const Operands &row, const Operands &next, bool starts_group)
     {
-        const bool starts_group = number < job_.groups;
-        const int length = length_of(number);
         const auto beta = static_cast<T>(job_.beta);
-        int64_t row = number;
-        const int64_t item = teams_.per_item.divide(row);
-        const Row c(job_.c, item, row);
-        OwnPacks<Form> a(me_, Row(job_.a, item, row), length), gradient(me_, Row(job_.gradient, item, row), length);
-        const T *in_memory = saved_for<T>(job_.saved, length > 0 ? item : 0, length > 0 ? row : 0);
-        const T last = in_memory[saved_numbers(job_.kind) - 1], saved[] = {in_memory[0], last};
-        const T mean = BY_TYPE(T, saved_mean)(job_.kind, saved);
+        OwnPacks<Form> a(row.a), gradient(row.gradient);
+        a.fetch(me_, row.length);
+        gradient.fetch(me_, row.length);
+        const T saved[] = {row.saved[0], row.saved[saved_numbers(job_.kind) - 1]};
         if (Form::holds)
-            prefetch(number + job_.groups);
-        a.await();
-        gradient.await();
+            prefetch(next);
+        a.await(me_, row.length);
+        gradient.await(me_, row.length);
 
+        const T mean = BY_TYPE(T, saved_mean)(job_.kind, saved);
         Partials<T, BACKWARD_SUMS> sums = {};
-        me_.for_each_pack(length, [&](PackPosition at) {
-            const Values x = a[at], g = gradient[at], gains = gain_[at];
-            for (int j = 0; j < Form::pack; j++) {
-                for (int i = 0; i < BACKWARD_SUMS; i++)
-                    sums.at[i] += BY_TYPE(T, backward_term)(i, x.at[j], g.at[j], gains.at[j], mean);
-            }
+        me_.for_each_burst(row.length, [&](Burst<Form> b) {
+            const Packs x = a[b], g = gradient[b], gains = gain_[b];
+            b.accumulate(sums, [&](auto &totals, int i, int j) {
+                for (int sum = 0; sum < BACKWARD_SUMS; sum++)
+                    totals.at[sum] +=
+                        BY_TYPE(T, backward_term)(sum, x.at[i].at[j], g.at[i].at[j], gains.at[i].at[j], mean);
+            });
         });
-        OwnPacks<Form> before(me_, c, beta == 0 ? 0 : length);
         sums = me_.add_up(sums);
-        if (length == 0)
-            return;
         const auto statistics = BY_TYPE(T, backward_statistics)(job_.kind, saved, sums.at, static_cast<T>(job_.c.cols));
-        if (beta != 0)
-            before.await();
 
-        me_.for_each_pack(length, [&](PackPosition at) {
-            const Values x = a[at], g = gradient[at], gains = gain_[at], zeros = {};
-            // Held packs that were not loaded are zeros already.
-            Values results = !Form::holds && beta == 0 ? zeros : before[at];
-            Values for_gain = !Form::holds && starts_group ? zeros : gain_sums_[at];
-            Values for_bias = !Form::holds && starts_group ? zeros : bias_sums_[at];
-            for (int j = 0; j < Form::pack; j++) {
-                results.at[j] =
-                    BY_TYPE(T, norm_gradient)(statistics, x.at[j], g.at[j], gains.at[j], beta, results.at[j]);
-                for_gain.at[j] = BY_TYPE(T, add_to_gain_sum)(statistics, x.at[j], g.at[j], for_gain.at[j]);
-                for_bias.at[j] += g.at[j];
-            }
-            c.store(at.col, results);
-            gain_sums_.set(at, for_gain);
-            bias_sums_.set(at, for_bias);
+        const bool reads_sums = Form::holds || !starts_group;
+        me_.for_each_burst(row.length, [&](Burst<Form> b) {
+            const Packs x = a[b], g = gradient[b], gains = gain_[b];
+            Packs results = beta == 0 ? Packs{} : b.load(row.c);
+            Packs for_gain = reads_sums ? gain_sums_[b] : Packs{}, for_bias = reads_sums ? bias_sums_[b] : Packs{};
+            b.for_each([&](int i, int j) {
+                const T own_x = x.at[i].at[j], own_g = g.at[i].at[j];
+                T &result = results.at[i].at[j];
+                result = BY_TYPE(T, norm_gradient)(statistics, own_x, own_g, gains.at[i].at[j], beta, result);
+                for_gain.at[i].at[j] = BY_TYPE(T, add_to_gain_sum)(statistics, own_x, own_g, for_gain.at[i].at[j]);
+                for_bias.at[i].at[j] += own_g;
+            });
+            b.store(row.c, results);
+            gain_sums_.set(b, for_gain);
+            bias_sums_.set(b, for_bias);
         });
     }
 

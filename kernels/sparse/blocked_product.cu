@@ -10,6 +10,8 @@
 #include "kernels/sparse/product.cuh"
 #include "kernels/sparse/tuning.h"
 
+#include <algorithm>
+
 namespace
 {
 
@@ -23,25 +25,21 @@ constexpr int slab_width = line_bytes / sizeof(T);
 // A row's next 32 entries.
 template <class T>
 struct alignas(VECTOR_BYTES) Window {
-    struct alignas(2 * sizeof(T)) Entry {
-        unsigned col; // As an unsigned number, that of padding is past every stage.
-        T value;
-    };
-
     unsigned first, next, end; // The row's slots. The entries before `next` are in its sums.
     int row;                   // In the block.
-    Entry entries[warp_threads];
+    T values[warp_threads];
+    unsigned cols[warp_threads]; // As an unsigned number, that of padding is past every stage.
+    uint8_t lines[warp_threads]; // The same within the stage, so that one load brings several.
 
     // Starts to copy the entries from `slot` on. No lane may still be reading the old ones.
     __device__ void start_copies(const SparseProduct<T> &p, unsigned slot, unsigned end_slot)
     {
-        Entry &own = entries[lane_of_thread()];
         slot += lane_of_thread();
         if (slot < end_slot) {
-            start_element_copy(&own.col, reinterpret_cast<const unsigned *>(p.s.col) + slot);
-            start_element_copy(&own.value, p.value_at(slot));
+            start_element_copy(cols + lane_of_thread(), reinterpret_cast<const unsigned *>(p.s.col) + slot);
+            start_element_copy(values + lane_of_thread(), p.value_at(slot));
         } else {
-            own.col = UINT32_MAX;
+            cols[lane_of_thread()] = UINT32_MAX;
         }
     }
 };
@@ -50,7 +48,6 @@ struct alignas(VECTOR_BYTES) Window {
 template <class T>
 struct Sums {
     using Values = Pack<T, vector_length<T>>;
-    using Entry = typename Window<T>::Entry;
     Values chain, pieces;
 
     __device__ void end_piece()
@@ -62,52 +59,72 @@ struct Sums {
         }
     }
 
-    // This thread's part of line 0 would be at `origin`.
+    // This thread's part of the stage's first line is at `origin`.
     __device__ void add_entries(const Window<T> &window, unsigned first, unsigned end, unsigned origin)
     {
-        const auto add = [&](Entry entry) {
-            const Values line = in_shared<Values>(origin + entry.col * line_bytes);
+        const auto add = [&](unsigned line, T value) {
+            const Values x = in_shared<Values>(origin + line * line_bytes);
 #pragma unroll
             for (int i = 0; i < vector_length<T>; i++)
-                chain.at[i] = fma(entry.value, line.at[i], chain.at[i]);
+                chain.at[i] = fma(value, x.at[i], chain.at[i]);
         };
-        // From an aligned start, one load brings two entries.
-        const auto *pairs = reinterpret_cast<const Pack<Entry, 2> *>(window.entries);
+        constexpr int burst = 4;
 #pragma unroll 1
-        for (; first % 4 == 0 && first + 4 <= end; first += 4) {
-            const Pack<Entry, 2> x = pairs[first / 2], y = pairs[first / 2 + 1];
-            add(x.at[0]), add(x.at[1]), add(y.at[0]), add(y.at[1]);
+        for (; first % burst != 0 && first < end; first++)
+            add(window.lines[first], window.values[first]);
+#pragma unroll 1
+        for (; first < end; first += burst) {
+            const auto lines = *reinterpret_cast<const unsigned *>(window.lines + first);
+            Values values[burst / vector_length<T>];
+#pragma unroll
+            for (int i = 0; i < burst / vector_length<T>; i++)
+                values[i] = reinterpret_cast<const Values *>(window.values + first)[i];
+            const auto add_entry = [&](int i) {
+                add(lines >> 8 * i & 0xFF, values[i / vector_length<T>].at[i % vector_length<T>]);
+            };
+            if (first + burst <= end) {
+#pragma unroll
+                for (int i = 0; i < burst; i++)
+                    add_entry(i);
+            } else {
+#pragma unroll
+                for (int i = 0; i < burst - 1 && first + i < end; i++)
+                    add_entry(i);
+            }
         }
-#pragma unroll 1
-        for (; first < end; first++)
-            add(window.entries[first]);
     }
 
-    // Adds the row's entries whose columns are below `end_col`, and starts to copy those that follow. The whole warp
-    // must call it.
-    __device__ void add_stage(const SparseProduct<T> &p, Window<T> &window, unsigned origin, unsigned end_col)
+    // Adds the row's entries among the stage's `lines` from `first_line` on, and starts to copy those that follow. The
+    // whole warp must call it.
+    __device__ void add_stage(const SparseProduct<T> &p, Window<T> &window, unsigned origin, unsigned first_line,
+                              unsigned lines)
     {
         const unsigned first = window.first, end = window.end;
-        unsigned next = window.next;
+        unsigned next = window.next, col = window.cols[lane_of_thread()];
         for (;;) {
-            const unsigned count = __popc(__ballot_sync(whole_warp, window.entries[lane_of_thread()].col < end_col));
+            const unsigned count = __popc(__ballot_sync(whole_warp, col < first_line + lines));
+            window.lines[lane_of_thread()] = static_cast<uint8_t>(col - first_line);
             // A long row needs another window at once. That comes through registers, so as not to wait for the stage.
             const unsigned slot = next + warp_threads + lane_of_thread();
-            Entry following = {UINT32_MAX, 0};
-            if (count == warp_threads && slot < end)
-                following = {static_cast<unsigned>(p.s.col[slot]), *p.value_at(slot)};
+            T value = 0;
+            col = UINT32_MAX;
+            if (count == warp_threads && slot < end) {
+                col = p.s.col[slot];
+                value = *p.value_at(slot);
+            }
+            __syncwarp();
             const unsigned in_piece = PIECE_ENTRIES - (next - first) % PIECE_ENTRIES;
-            add_entries(window, 0, min(count, in_piece), origin);
-            if (count >= in_piece) {
-                end_piece();
-                add_entries(window, in_piece, count, origin);
+#pragma unroll 1
+            for (unsigned from = 0, to = min(count, in_piece); from < count; from = to, to = count) {
+                add_entries(window, from, to, origin);
+                if (to == in_piece)
+                    end_piece();
             }
             next += count;
             __syncwarp();
             if (count < warp_threads)
                 break;
-            window.entries[lane_of_thread()] = following;
-            __syncwarp();
+            window.values[lane_of_thread()] = value;
         }
         window.start_copies(p, next, end);
         if (lane_of_thread() == 0)
@@ -206,10 +223,10 @@ __global__ void __launch_bounds__(block_warps *warp_threads, 1)
         await_copy_groups<0>();
         __syncthreads();
         start_stage<T>(p.b, first_element, first_line + lines, lines, next_stage);
-        const unsigned origin = stage - first_line * line_bytes + lane_of_thread() * VECTOR_BYTES;
+        const unsigned origin = stage + lane_of_thread() * VECTOR_BYTES;
 #pragma unroll
         for (int r = 0; r < warp_rows; r++)
-            sums[r].add_stage(p, windows[r * block_warps], origin, first_line + lines);
+            sums[r].add_stage(p, windows[r * block_warps], origin, first_line, lines);
         const unsigned used = stage;
         stage = next_stage;
         next_stage = used;
@@ -220,7 +237,8 @@ __global__ void __launch_bounds__(block_warps *warp_threads, 1)
 template <class T>
 int lines_in_stage(const card *on)
 {
-    return (on->shared_bytes - static_bytes - block_rows * static_cast<int>(sizeof(Window<T>))) / (2 * line_bytes);
+    const int room = on->shared_bytes - static_bytes - block_rows * static_cast<int>(sizeof(Window<T>));
+    return std::min(room / (2 * line_bytes), UINT8_MAX + 1);
 }
 
 template <class T>
@@ -252,6 +270,6 @@ cudaError_t launch_blocked_spmm(launch_site site, const spmm_job *p)
         return launch(
             site, {blocks_of<T>(*p), block_warps * warp_threads, site.card->shared_bytes - static_bytes, static_bytes},
             blocked_spmm_kernel<T>, SparseProduct<T>(*p), LongDivisor(ceil_div(p->s.rows, block_rows)),
-            cumat_tuning[9] ? cumat_tuning[9] : lines_in_stage<T>(site.card));
+            lines_in_stage<T>(site.card));
     });
 }

@@ -2,8 +2,8 @@
 // that sets its speed.
 //
 // Here a block keeps a range of b's lines in shared memory, and takes all the entries in those columns from its share
-// of the rows. A group of SDDMM_PARTIALS lanes has one row at a time, and finds the row's entries in the range by
-// binary search. It then computes up to eight of them together, so that they share the loads of the row's line of a.
+// of the rows. A group of lanes computes up to eight entries of one row together, so that they share the loads of the
+// row's line of a.
 #include "kernels/common/async_copy.cuh"
 #include "kernels/sparse/sddmm.cuh"
 #include "kernels/sparse/tuning.h"
@@ -13,10 +13,11 @@ extern "C" int cumat_tuning[32];
 namespace
 {
 
-constexpr int block_threads = 1024, block_groups = block_threads / SDDMM_PARTIALS;
 constexpr int together = SDDMM_PARTIALS; // So each lane ends with the sum of one entry.
 
-// Block (x, y) has lines [x * lines, (x + 1) * lines) of b, and every gridDim.y-th run of `block_groups` rows.
+constexpr int static_bytes = sizeof(SampleTasks<together>) + 512; // With the room for its scan.
+
+// Block (x, y) has lines [x * lines, (x + 1) * lines) of b, and every gridDim.y-th row.
 struct Blocking {
     int64_t ranges, shares;
     int lines;
@@ -25,7 +26,7 @@ struct Blocking {
     Blocking(const card *on, const sddmm_job &p, int64_t most_lines)
     {
         const int64_t fewest_ranges = ceil_div(p.b.lines, most_lines);
-        shares = max_i64(min_i64(on->multiprocessors / fewest_ranges, ceil_div(p.pattern.rows, block_groups)), 1);
+        shares = max_i64(min_i64(on->multiprocessors / fewest_ranges, ceil_div(p.pattern.rows, sampling_groups)), 1);
         lines = static_cast<int>(ceil_div(p.b.lines, round_up(fewest_ranges * shares, on->multiprocessors) / shares));
         ranges = ceil_div(p.b.lines, lines);
     }
@@ -55,67 +56,71 @@ __device__ void add_vectors(T (&chains)[together], int count, const char *a, con
 }
 
 template <class T>
-__device__ void stage_lines(const line_span &b, int64_t first_line, int lines)
+__device__ void start_staging(const line_span &b, int64_t first_line, int lines)
 {
     const int line_bytes = static_cast<int>(b.width * sizeof(T));
-    for (int line = static_cast<int>(threadIdx.x) / warp_threads; line < lines; line += block_threads / warp_threads) {
+    for (int line = static_cast<int>(threadIdx.x) / warp_threads; line < lines;
+         line += sampling_threads / warp_threads) {
         const auto *from = reinterpret_cast<const char *>(element_of<T>(b, 0, first_line + line, 0));
         for (int at = lane_of_thread() * VECTOR_BYTES; at < line_bytes; at += warp_threads * VECTOR_BYTES)
             start_copy<VECTOR_BYTES>(shared_window() + line * line_bytes + at, from + at);
     }
     end_copy_group();
-    await_copy_groups<0>();
-    __syncthreads();
+}
+
+// The whole warp must call it.
+template <class T>
+__device__ void run_task(const sddmm_job &p, int64_t row, unsigned first_slot, unsigned end_slot, int64_t first_line)
+{
+    constexpr int burst = 4, step = SDDMM_PARTIALS * VECTOR_BYTES;
+    const int member = lane_of_thread() % SDDMM_PARTIALS;
+    const int line_bytes = static_cast<int>(p.b.width * sizeof(T));
+    const auto *a = reinterpret_cast<const char *>(element_of<T>(p.a, 0, row, 0));
+    const unsigned slot = first_slot + member;
+    const int32_t col = slot < end_slot ? p.pattern.col[slot] : -1;
+    const int count =
+        __popc(__ballot_sync(whole_warp, col >= 0) >> (lane_of_thread() - member) & ((1U << together) - 1));
+    const unsigned own_line = shared_window() + static_cast<unsigned>(col - first_line) * line_bytes;
+    unsigned lines[together];
+#pragma unroll
+    for (int e = 0; e < together; e++)
+        lines[e] = __shfl_sync(whole_warp, own_line, e, SDDMM_PARTIALS);
+    T chains[together] = {};
+    int offset = count > 0 ? member * VECTOR_BYTES : line_bytes;
+#pragma unroll 1
+    for (; offset + (burst - 1) * step < line_bytes; offset += burst * step)
+        add_vectors<burst>(chains, count, a, lines, offset);
+#pragma unroll 1
+    for (; offset < line_bytes; offset += step)
+        add_vectors<1>(chains, count, a, lines, offset);
+    const T sum = add_partials(chains);
+    if (slot < end_slot)
+        store_sample(p, row, slot, col >= 0, sum);
 }
 
 template <class T>
-__global__ void __launch_bounds__(block_threads, 1)
+__global__ void __launch_bounds__(sampling_threads, 1)
     blocked_sddmm_kernel(const __grid_constant__ sddmm_job p, const int lines)
 {
-    constexpr int burst = 4, step = SDDMM_PARTIALS * VECTOR_BYTES;
-    const sparse_span &s = p.pattern;
-    const int member = lane_of_thread() % SDDMM_PARTIALS;
-    const int line_bytes = static_cast<int>(p.b.width * sizeof(T));
+    __shared__ SampleTasks<together> tasks;
     const int64_t first_line = int64_t{blockIdx.x} * lines;
-    stage_lines<T>(p.b, first_line, static_cast<int>(min(p.b.lines - first_line, int64_t{lines})));
-
-    for (int64_t first_row = blockIdx.y * block_groups; first_row < s.rows; first_row += gridDim.y * block_groups) {
-        const int64_t row = min(first_row + threadIdx.x / SDDMM_PARTIALS, s.rows);
-        // The last range takes the padding too.
-        const int64_t bound = member % 2 == 0              ? first_line
-                              : blockIdx.x + 1 < gridDim.x ? first_line + lines
-                                                           : INT64_MAX;
-        const unsigned found = first_slot_from(s, row, bound);
-        const unsigned end = __shfl_sync(whole_warp, found, 1, SDDMM_PARTIALS);
-        const auto *a = reinterpret_cast<const char *>(element_of<T>(p.a, 0, min(row, s.rows - 1), 0));
-        for (unsigned slot = __shfl_sync(whole_warp, found, 0, SDDMM_PARTIALS) + member;
-             __any_sync(whole_warp, slot < end); slot += together) {
-            const int32_t col = slot < end ? s.col[slot] : -1;
-            const int count =
-                __popc(__ballot_sync(whole_warp, col >= 0) >> (lane_of_thread() - member) & ((1U << together) - 1));
-            const unsigned own_line = shared_window() + static_cast<unsigned>(col - first_line) * line_bytes;
-            unsigned addresses[together];
-#pragma unroll
-            for (int e = 0; e < together; e++)
-                addresses[e] = __shfl_sync(whole_warp, own_line, e, SDDMM_PARTIALS);
-            T chains[together] = {};
-            int offset = count > 0 ? member * VECTOR_BYTES : line_bytes;
+    start_staging<T>(p.b, first_line, static_cast<int>(min(p.b.lines - first_line, int64_t{lines})));
+    for (int64_t top = blockIdx.y; top < p.pattern.rows; top += int64_t{sampling_threads} * gridDim.y) {
+        tasks.find(p.pattern, top + int64_t{threadIdx.x} * gridDim.y, first_line, first_line + lines);
+        await_copy_groups<0>();
+        __syncthreads();
 #pragma unroll 1
-            for (; offset + (burst - 1) * step < line_bytes; offset += burst * step)
-                add_vectors<burst>(chains, count, a, addresses, offset);
-#pragma unroll 1
-            for (; offset < line_bytes; offset += step)
-                add_vectors<1>(chains, count, a, addresses, offset);
-            const T sum = add_partials(chains);
-            if (slot < end)
-                store_sample(p, row, slot, col >= 0, sum);
+        for (unsigned number = threadIdx.x / SDDMM_PARTIALS; __any_sync(whole_warp, number < tasks.count);
+             number += sampling_groups) {
+            const auto task = tasks[number];
+            run_task<T>(p, top + int64_t{task.row} * gridDim.y, task.first, task.end, first_line);
         }
     }
 }
 
 int64_t most_lines(const card *on, const sddmm_job &p)
 {
-    return on->shared_bytes / (p.b.width * cumat_type_size(p.b.type));
+    return (on->shared_bytes - static_bytes) / (p.b.width * cumat_type_size(p.b.type));
 }
 
 } // namespace
@@ -128,14 +133,15 @@ bool blocked_sddmm_pays(const card *on, const sddmm_job *p)
         return cumat_tuning[10] > 0;
     const double in_row_and_range = static_cast<double>(p->pattern.nnz) / static_cast<double>(p->pattern.rows) /
                                     static_cast<double>(Blocking(on, *p, most_lines(on, *p)).ranges);
-    return in_row_and_range >= SPARSE_BLOCKED_SAMPLES_FROM && p->pattern.rows >= block_groups;
+    return in_row_and_range >= SPARSE_BLOCKED_SAMPLES_FROM && p->pattern.rows >= sampling_groups;
 }
 
 cudaError_t launch_blocked_sddmm(launch_site site, const sddmm_job *p)
 {
     const Blocking blocking(site.card, *p, most_lines(site.card, *p));
-    Grid grid = {blocking.ranges, block_threads,
+    Grid grid = {blocking.ranges, sampling_threads,
                  static_cast<int>(blocking.lines * p->b.width * cumat_type_size(p->b.type))};
+    grid.static_shared_bytes = static_bytes;
     grid.layers = static_cast<unsigned>(blocking.shares);
     return with_floating_type(p->c.type, [&](auto element) {
         return launch(site, grid, blocked_sddmm_kernel<decltype(element)>, *p, blocking.lines);

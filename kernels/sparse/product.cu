@@ -9,6 +9,7 @@
 //
 // If most rows are long, the load is balanced already. In the `Whole` variant a group then takes all the pieces of its
 // row, one after another, and only rows far above the mean length are shared.
+#include "kernels/common/async_copy.cuh"
 #include "kernels/common/occupancy.cuh"
 #include "kernels/sparse/product.cuh"
 #include "kernels/sparse/row_chains.cuh"
@@ -167,14 +168,19 @@ __global__ void __launch_bounds__(Threads, resident_blocks(Threads, Resident / T
     Worker<SlabType, Threads, Whole>(job, slab).multiply(static_cast<unsigned>(block));
 }
 
-// Adds in order, with a burst of loads in flight.
+// Adds in order, with a burst of loads in flight. A hot row has thousands of pieces, so they are fetched well ahead.
 template <class Sum, class T>
 __device__ T add_pieces(const T *partial, unsigned pieces, int64_t stride)
 {
-    constexpr unsigned burst = 32;
+    constexpr unsigned burst = 32, lead = 4;
     Sum sum = 0;
     for (; pieces >= burst; pieces -= burst) {
         T terms[burst];
+        if (pieces >= (lead + 1) * burst) {
+#pragma unroll
+            for (unsigned i = 0; i < burst; i++)
+                prefetch_to_l1(partial + (lead * burst + i) * stride);
+        }
 #pragma unroll
         for (unsigned i = 0; i < burst; i++, partial += stride)
             terms[i] = *partial;

@@ -4,6 +4,8 @@
 #include "kernels/common/lines.cuh"
 #include "kernels/sparse/sparse.cuh"
 
+#include <cub/block/block_scan.cuh>
+
 // c is one row for CSR. For ELL it has a row for each sparse row, and there may be gaps between those. Padding is only
 // scaled by beta.
 template <class T>
@@ -15,12 +17,53 @@ __device__ void store_sample(const sddmm_job &p, int64_t row, int64_t slot, bool
     *c = is_entry ? blend(static_cast<T>(p.alpha), sum, beta, old) : beta * old;
 }
 
-// As unsigned numbers, padding's columns come after all the others. So with INT64_MAX this is the end of the row.
-__device__ inline unsigned first_slot_from(const sparse_span &s, int64_t row, int64_t col)
-{
-    const unsigned first = row_begin(&s, min(row, s.rows)), end = row_begin(&s, min(row + 1, s.rows));
-    return first + count_below(reinterpret_cast<const unsigned *>(s.col) + first, end - first, col);
-}
+// The blocks of the two kernels that go by ranges of columns. A group is SDDMM_PARTIALS neighbouring lanes.
+constexpr int sampling_threads = 1024, sampling_groups = sampling_threads / SDDMM_PARTIALS;
+
+// The entries that some rows have in a range of columns, cut into tasks of up to `Length` entries of one row. The tasks
+// are numbered row by row, so that a block can share them evenly however the rows differ.
+template <int Length>
+struct SampleTasks {
+    struct Task {
+        unsigned row;        // The number of the thread that found it.
+        unsigned first, end; // The slots. The row's later tasks are among them too.
+    };
+
+    unsigned before[sampling_threads], first[sampling_threads], end[sampling_threads]; // For each row.
+    unsigned count;
+
+    // The whole block must call it, each thread with a row, which may be past the last. As unsigned numbers, padding's
+    // columns come after all the others, so the last range takes it.
+    __device__ void find(const sparse_span &s, int64_t row, int64_t first_col, int64_t end_col)
+    {
+        using Scan = cub::BlockScan<unsigned, sampling_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+        __shared__ typename Scan::TempStorage room;
+        const auto *cols = reinterpret_cast<const unsigned *>(s.col);
+        const unsigned row_end = row_begin(&s, min(row + 1, s.rows));
+        unsigned own_first = row_begin(&s, min(row, s.rows));
+        own_first += count_below(cols + own_first, row_end - own_first, first_col);
+        const auto most = static_cast<unsigned>(min(int64_t{row_end - own_first}, end_col - first_col));
+        const unsigned own_end = end_col >= s.cols ? row_end : own_first + count_below(cols + own_first, most, end_col);
+        unsigned own_before = 0, all = 0;
+        __syncthreads();
+        Scan(room).ExclusiveSum((own_end - own_first + Length - 1) / Length, own_before, all);
+        before[threadIdx.x] = own_before;
+        first[threadIdx.x] = own_first;
+        end[threadIdx.x] = own_end;
+        if (threadIdx.x == 0)
+            count = all;
+        __syncthreads();
+    }
+
+    // One past the last has no slots.
+    __device__ Task operator[](unsigned number) const
+    {
+        if (number >= count)
+            return {};
+        const unsigned row = count_below(before, sampling_threads, int64_t{number} + 1) - 1;
+        return {row, first[row] + (number - before[row]) * Length, end[row]};
+    }
+};
 
 // Adds in pairs the partials of SDDMM_PARTIALS entries, which as many neighbouring lanes hold. In every round a lane
 // keeps half of its entries and hands over the others, and lane e is left with entry e.

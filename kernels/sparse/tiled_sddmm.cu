@@ -2,21 +2,19 @@
 // that fit in shared memory, and reading a line of b from L2 for every entry is still slow.
 //
 // A block takes a square tile of the pattern, and computes up to 2,048 of its entries at once. They all go along their
-// lines in step, 128 bytes at a time. Each row and column of the tile has several entries, and so all but the first of
-// them find those bytes in L1.
+// lines at about one pace, 128 bytes at a time. Each row and column of the tile has several entries, and so all but the
+// first of them find those bytes in L1.
 #include "kernels/common/stored_row.cuh"
 #include "kernels/sparse/sddmm.cuh"
 #include "kernels/sparse/tuning.h"
 
 #include <cmath>
-#include <cub/block/block_scan.cuh>
 
 extern "C" int cumat_tuning[32];
 
 namespace
 {
 
-constexpr int block_threads = 1024, block_groups = block_threads / SDDMM_PARTIALS;
 constexpr int largest_side = 512;
 
 // A group of SDDMM_PARTIALS lanes has this many sets of as many entries. A lane looks up one entry of each set, and
@@ -24,63 +22,31 @@ constexpr int largest_side = 512;
 template <class T>
 constexpr int sets = sizeof(T) == 4 ? 2 : 1;
 
-// The tile's entries, numbered row by row.
-struct TileEntries {
-    unsigned before[largest_side];     // Those in the rows above.
-    unsigned first_slot[largest_side]; // Of each row's.
-    unsigned count;
-
-    // The whole block must call it. The last tile of a row of tiles takes the padding too.
-    __device__ void find(const sparse_span &s, int64_t top, int64_t left, int side)
-    {
-        using Scan = cub::BlockScan<unsigned, block_threads>;
-        __shared__ typename Scan::TempStorage room;
-        const int row = static_cast<int>(threadIdx.x) / 2;
-        const bool finds_end = threadIdx.x % 2 == 1;
-        const int64_t bound = !finds_end ? left : left + side < s.cols ? left + side : INT64_MAX;
-        const unsigned found = row < side ? first_slot_from(s, top + row, bound) : 0;
-        const unsigned other = __shfl_xor_sync(whole_warp, found, 1);
-        unsigned above = 0, all = 0;
-        Scan(room).ExclusiveSum(finds_end ? found - other : 0, above, all);
-        if (!finds_end) {
-            before[row] = above;
-            first_slot[row] = found;
-        }
-        if (threadIdx.x == 0)
-            count = all;
-        __syncthreads();
-    }
-};
-
-template <class T, int Sync>
-__global__ void __launch_bounds__(block_threads, 1)
+template <class T>
+__global__ void __launch_bounds__(sampling_threads, 1)
     tiled_sddmm_kernel(const __grid_constant__ sddmm_job p, const int side)
 {
     using Values = Pack<T, vector_length<T>>;
     constexpr int group_entries = sets<T> * SDDMM_PARTIALS, burst = 2;
-    __shared__ TileEntries entries;
+    __shared__ SampleTasks<1> entries;
     const int64_t top = int64_t{blockIdx.x} * side, left = int64_t{blockIdx.y} * side;
-    entries.find(p.pattern, top, left, side);
+    entries.find(p.pattern, threadIdx.x < side ? top + threadIdx.x : p.pattern.rows, left, left + side);
     const int member = lane_of_thread() % SDDMM_PARTIALS;
     const auto a_stride = static_cast<unsigned>(p.a.line_stride * sizeof(T)),
                b_stride = static_cast<unsigned>(p.b.line_stride * sizeof(T));
 
-    for (unsigned first = 0; first < entries.count; first += block_groups * group_entries) {
+    for (unsigned first = 0; first < entries.count; first += sampling_groups * group_entries) {
         // Entries are dealt to the groups in turn, so that all have about as many.
-        const unsigned rounds = min((entries.count - first + block_groups - 1) / block_groups, group_entries);
-        const auto find_own = [&](int set, unsigned &row) {
-            const unsigned entry =
-                first + (set * SDDMM_PARTIALS + member) * block_groups + threadIdx.x / SDDMM_PARTIALS;
-            row = count_below(entries.before, side, int64_t{entry} + 1) - 1;
-            return entry < entries.count ? entries.first_slot[row] + entry - entries.before[row] : UINT32_MAX;
+        const unsigned rounds = min((entries.count - first + sampling_groups - 1) / sampling_groups, group_entries);
+        const auto own_entry = [&](int set) {
+            return entries[first + (set * SDDMM_PARTIALS + member) * sampling_groups + threadIdx.x / SDDMM_PARTIALS];
         };
-        unsigned
-            lines[group_entries]; // The row in the upper half, and the column in the lower. No entry is the corner.
+        // Each has the row in its upper half and the column in its lower. A missing entry stands at the corner.
+        unsigned lines[group_entries];
 #pragma unroll
         for (int set = 0; set < sets<T>; set++) {
-            unsigned row = 0;
-            const unsigned slot = find_own(set, row);
-            const int32_t col = slot != UINT32_MAX ? p.pattern.col[slot] : -1;
+            const auto [row, slot, end] = own_entry(set);
+            const int32_t col = slot < end ? p.pattern.col[slot] : -1;
             const unsigned own = col >= 0 ? row << 16 | static_cast<unsigned>(col - left) : 0;
 #pragma unroll
             for (int e = 0; e < SDDMM_PARTIALS; e++)
@@ -109,16 +75,13 @@ __global__ void __launch_bounds__(block_threads, 1)
                     chains[e + which] = fma(x[which].at[j], y[which].at[j], chains[e + which]);
                 }
             }
-            if (Sync)
-                __syncthreads();
         }
 
 #pragma unroll
         for (int set = 0; set < sets<T>; set++) {
             const T sum = add_partials(chains + set * SDDMM_PARTIALS);
-            unsigned row = 0;
-            const unsigned slot = find_own(set, row);
-            if (slot != UINT32_MAX)
+            const auto [row, slot, end] = own_entry(set);
+            if (slot < end)
                 store_sample(p, top + row, slot, p.pattern.col[slot] >= 0, sum);
         }
     }
@@ -137,7 +100,7 @@ int64_t tiles_with(const sparse_span &s, int side)
 // The largest tile whose entries usually fit one pass. It then shrinks for as long as that takes no more waves.
 int side_of_tile(const card *on, const sddmm_job &p)
 {
-    const int entries = block_threads * (p.c.type == CUMAT_F32 ? sets<float> : sets<double>);
+    const int entries = sampling_threads * (p.c.type == CUMAT_F32 ? sets<float> : sets<double>);
     auto side = static_cast<int>(fmin(sqrt(0.92 * entries / density_of(p.pattern)), largest_side));
     const int64_t room = round_up(tiles_with(p.pattern, side), on->multiprocessors);
     while (side > 1 && tiles_with(p.pattern, side - 1) <= room)
@@ -165,12 +128,8 @@ bool tiled_sddmm_pays(const card *on, const sddmm_job *p)
 cudaError_t launch_tiled_sddmm(launch_site site, const sddmm_job *p)
 {
     const int side = cumat_tuning[11] > 1 ? cumat_tuning[11] : side_of_tile(site.card, *p);
-    Grid grid = {ceil_div(p->pattern.rows, side), block_threads};
+    Grid grid = {ceil_div(p->pattern.rows, side), sampling_threads};
     grid.layers = static_cast<unsigned>(ceil_div(p->pattern.cols, side));
-    return with_floating_type(p->c.type, [&](auto element) {
-        return launch(site, grid,
-                      cumat_tuning[12] ? tiled_sddmm_kernel<decltype(element), 0>
-                                       : tiled_sddmm_kernel<decltype(element), 1>,
-                      *p, side);
-    });
+    return with_floating_type(
+        p->c.type, [&](auto element) { return launch(site, grid, tiled_sddmm_kernel<decltype(element)>, *p, side); });
 }

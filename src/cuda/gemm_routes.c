@@ -18,7 +18,8 @@ typedef struct {
     double fill_32, fill_64;    /* The share of square tiles of that side that c fills. */
     double tiles;               /* Of 32 x 32, in the whole batch, for each multiprocessor. */
     bool is_aligned;
-    bool has_odd_gaps; /* Rows move one element at a time, and those of c are not packed. */
+    bool suits_warpgroups; /* The warpgroup kernel would stand in for the tiled one. */
+    bool has_odd_gaps;     /* Rows move one element at a time, and those of c are not packed. */
 } traits;
 
 static double fill_of(const gemm_shape *s, int side)
@@ -31,6 +32,7 @@ static traits traits_of(const card *on, const gemm_outline *g)
     const gemm_shape *s = &g->shape;
     traits t = {min_i64(s->m, s->n), max_i64(s->m, s->n), s->k, .is_aligned = g->access == VECTOR_BYTES};
     t.has_odd_gaps = g->access == cumat_type_size(g->form->type) && s->ldc != s->n;
+    t.suits_warpgroups = on->has_wgmma && is_16_bit(g->form->type) && t.is_aligned && !g->is_listed;
     t.middle = min_i64(max_i64(t.shorter, t.k), t.longer);
     t.longest = max_i64(t.longer, t.k);
     t.fill_32 = fill_of(s, 32);
@@ -135,17 +137,24 @@ static bool cublas_wins_in_f64(traits t, bool is_listed)
  * bf16     33^3   36^3   40^3   47^3   64^3   88^3   100^3   112^3   9x9x125   64x500x16
  * small     195    100     84     84     60     79      90     101        73          77
  * tiled     336    197    158    197     67     83     109      81       352         134
- * cuBLAS    400    304     89    136     50     63     105      52       267         164 */
+ * cuBLAS    400    304     89    136     50     63     105      52       267         164
+ *
+ * On an H100    72^3   80^3   96^3   128^3   200x200x8   256x256x16   128x128x1536
+ * small           81     82     92
+ * warpgroups      89     72     70      66         111           83             75
+ * cuBLAS          80     66     65      63         147           81             79 */
 
 static bool tiled_beats_small_in_16_bits(traits t)
 {
-    return t.shorter > 104 || (t.shorter > 16 && t.middle > 128);
+    return t.shorter > (t.suits_warpgroups ? 72 : 104) || (t.shorter > 16 && t.middle > 128);
 }
 
 /* Rows of c that are neither aligned nor packed end in narrow stores. */
 static bool cublas_wins_in_16_bits(traits t, const gemm_outline *g)
 {
     const bool has_gaps = g->shape.ldc != g->shape.n;
+    if (t.suits_warpgroups && t.shorter > 72 && (t.k < 16 || (t.longer <= 128 && t.k >= 1024)))
+        return false;
     if (t.k <= 16)
         return t.shorter > 128 || (has_gaps && t.fill_64 >= 0.9);
     if (g->shape.n == 1) /* A matrix times a vector leaves most of a tensor core idle. */

@@ -44,17 +44,16 @@ static const double shortest_step = 200;       /* Of one turn round a consumer's
 static const double time_of_element = 0.0183;  /* Of a tile, for one step on the tensor cores. */
 static const double time_of_line = 1.15;       /* For TMA to copy one step of a line. */
 static const double time_of_shared_line = 2.3; /* For L2 to deliver that to every multiprocessor. */
-static const double straddling_factor = 2.4;   /* On both, if a step of a line lies in two cache lines. */
 
 /* Neighbouring blocks load the same part of b together, so that costs L2 half. */
 static double time_of_step(const warpgroup_job *job, int rows, int cols, double busy_share)
 {
     const bool straddles = (job->a.row_stride | job->b.row_stride) % WARPGROUP_STEP != 0;
     const double a_lines = (double)min_i64(rows, job->c.rows), b_lines = (double)min_i64(cols, job->c.cols);
-    const double loading =
-        fmax((a_lines + b_lines) * time_of_line, (a_lines + b_lines / 2) * time_of_shared_line * busy_share);
-    return fmax(fmax(shortest_step, (rows * cols) * time_of_element + 25),
-                loading * (straddles ? straddling_factor : 1));
+    /* A step of a line that lies in two cache lines takes TMA twice as long, and L2 a little more than that. */
+    const double copying = (a_lines + b_lines) * time_of_line * (straddles ? 2 : 1);
+    const double delivering = (a_lines + b_lines / 2) * time_of_shared_line * busy_share * (straddles ? 2.4 : 1);
+    return fmax(fmax(shortest_step, (rows * cols) * time_of_element + 25), fmax(copying, delivering));
 }
 
 static double time_of(const card *on, const warpgroup_job *job, int rows, int cols)

@@ -99,11 +99,10 @@ op_plan cuda_plan_sort(const card *on, const sort_job *j)
 {
     if (small_sort_fits(on, j->list.length, j->list.limit))
         return (op_plan){"one-launch sort", small_sort, .needs = NEEDS_BAD_INDEX_RECORD};
-    if (merge_sort_fits(on, j->list.length, j->list.limit))
+    extern int cumat_tuning[32];
+    if (!cumat_tuning[19] && merge_sort_fits(on, j->list.length, j->list.limit))
         return (op_plan){"merge sort", merge_sort, merge_sort_bytes(j->list.length), .needs = NEEDS_BAD_INDEX_RECORD};
-    op_plan plan = {"radix sort", radix_sort, .needs = NEEDS_BAD_INDEX_RECORD};
-    plan.status = CUDA(radix_sort_bytes(j->list.length, &plan.workspace_bytes));
-    return plan;
+    return (op_plan){"radix sort", radix_sort, radix_sort_bytes(j->list.length), .needs = NEEDS_BAD_INDEX_RECORD};
 }
 
 /* The operations that read a sorted index. */
