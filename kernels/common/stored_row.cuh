@@ -165,6 +165,8 @@ public:
             store_as(bf16{}, [](const Values &x) { return round_each<bf16>(x); });
     }
 
+    __device__ int in_sector() const { return element_bytes(type_) == 2 ? 16 : 32 / sizeof(T); }
+
     // Starts to fetch the sector with this element into L2.
     __device__ void prefetch(int col) const { prefetch_to_l2(data_ + col * element_bytes(type_)); }
 

@@ -12,6 +12,7 @@
 #include <cub/block/block_scan.cuh>
 #include <utility>
 
+extern "C" int cumat_tuning[32];
 namespace
 {
 
@@ -109,26 +110,19 @@ __global__ void __launch_bounds__(block_threads)
     report_if(has_bad_index, indices);
 }
 
-// The lanes that have the same digit. With many different digits, this is faster than __match_any_sync().
-__device__ unsigned lanes_with(unsigned digit)
+// Counts a warp's next entries. It returns how many of the warp's entries before this lane's have its digit. The lanes
+// with one digit find each other in `lanes`, which starts and ends as zeros. That takes a fifth of the instructions of
+// a vote on each bit.
+__device__ unsigned count_in_warp(uint16_t *counts, unsigned *lanes, unsigned digit)
 {
-    unsigned alike = whole_warp;
-#pragma unroll
-    for (int bit = 0; bit < digit_bits; bit++) {
-        const bool is_set = (digit >> bit & 1) != 0;
-        const unsigned set = __ballot_sync(whole_warp, is_set);
-        alike &= is_set ? set : ~set;
-    }
-    return alike;
-}
-
-// Counts a warp's next entries. It returns how many of the warp's entries before this lane's have its digit.
-__device__ unsigned count_in_warp(uint16_t *counts, unsigned digit)
-{
-    const unsigned alike = lanes_with(digit), before = counts[digit];
+    atomicOr(lanes + digit, 1U << lane_of_thread());
     __syncwarp();
-    if (rank_in(alike) == 0)
+    const unsigned alike = lanes[digit], before = counts[digit];
+    __syncwarp();
+    if (rank_in(alike) == 0) {
         counts[digit] = static_cast<uint16_t>(before + __popc(alike));
+        lanes[digit] = 0;
+    }
     __syncwarp();
     return before + rank_in(alike);
 }
@@ -169,11 +163,13 @@ __global__ void __launch_bounds__(block_threads, 2)
     if (threadIdx.x == 0)
         tile = atomicAdd(&workspace.totals[pass].started_tiles, 1U);
     uint16_t *own_counts = in_warp[threadIdx.x / warp_threads];
+    unsigned *own_lanes = &staged[0].x + threadIdx.x / warp_threads * digit_values; // It is not in use yet.
     for (int value = lane_of_thread(); value < digit_values; value += warp_threads)
-        own_counts[value] = 0;
+        own_counts[value] = own_lanes[value] = 0;
     __syncthreads();
     pdl_wait();
 
+    const unsigned remaining = length - tile * tile_entries;
     const bool has_value = threadIdx.x < digit_values;
     const unsigned in_list = has_value ? workspace.totals[pass].counts[threadIdx.x] : 0;
     uint2 own[thread_entries];
@@ -186,7 +182,7 @@ __global__ void __launch_bounds__(block_threads, 2)
     }
 #pragma unroll
     for (int i = 0; i < thread_entries; i++)
-        ranks[i] = count_in_warp(own_counts, digit_of(own[i].x, pass));
+        ranks[i] = count_in_warp(own_counts, own_lanes, digit_of(own[i].x, pass));
     __syncthreads();
 
     volatile unsigned *published = workspace.published + pass * gridDim.x * digit_values + threadIdx.x;
@@ -221,9 +217,9 @@ __global__ void __launch_bounds__(block_threads, 2)
 #pragma unroll
     for (int i = 0; i < thread_entries; i++) {
         const unsigned place = i * block_threads + threadIdx.x;
-        if (tile * tile_entries + place < length) {
-            const uint2 entry = staged[place];
-            const unsigned target = place + shifts[digit_of(entry.x, pass)];
+        const uint2 entry = staged[place];
+        const unsigned target = place + shifts[digit_of(entry.x, pass)];
+        if (place < remaining) {
             to.lines[target] = entry.x;
             to.positions[target] = entry.y;
         }
@@ -251,7 +247,7 @@ cudaError_t launch_radix_sort(launch_site site, const watched_indices *indices, 
     Grid grid = {ceil_div(sorted->length, tile_entries), block_threads};
     CUDA_TRY(cudaMemsetAsync(workspace.totals, 0, Workspace::totals_bytes, site.stream));
     CUDA_TRY(launch(site, grid, count_digits_kernel, *indices, first_line, view, from.lines, workspace, passes));
-    grid.use_pdl = true;
+    grid.use_pdl = !cumat_tuning[22];
     for (int pass = 0; pass < passes; pass++, std::swap(from, to)) {
         const Entries given = {from.lines, pass > 0 ? from.positions : nullptr};
         CUDA_TRY(launch(site, grid, sort_by_digit_kernel, given, to, view.length, workspace, pass));

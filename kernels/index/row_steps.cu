@@ -33,10 +33,9 @@ struct RunSource {
     __device__ position_range segment_of(const Team &team, int64_t entry) const
     {
         const unsigned line = sorted.lines[entry];
-        if (line == sorted.limit || sorted.lines[entry - 1] != line)
-            return {entry, entry};
-        return {team.search(0, entry, [&](int64_t other) { return sorted.lines[other] == line; }),
-                team.search(entry, min(entry + 2 * PIECE_ENTRIES, int64_t{sorted.length}),
+        const bool goes_on = line != sorted.limit && sorted.lines[entry - 1] == line;
+        return {team.search(goes_on ? 0 : entry, entry, [&](int64_t other) { return sorted.lines[other] == line; }),
+                team.search(entry, goes_on ? min(entry + 2 * PIECE_ENTRIES, int64_t{sorted.length}) : entry,
                             [&](int64_t other) { return sorted.lines[other] != line; })};
     }
 
@@ -54,7 +53,7 @@ struct RunSource {
     }
 };
 
-// One team's run, and what it does to its line.
+// One team's run, and what it does to its line. A run without entries touches nothing.
 template <class Stored, bool Plain>
 class Run
 {
@@ -104,6 +103,8 @@ public:
     }
 
 private:
+    __device__ bool is_empty() const { return entries_.first == entries_.end; }
+
     __device__ LinePack<T> &plain_pack(int table, int64_t pack) const
     {
         const line_span &s = job_.tables[table];
@@ -112,13 +113,15 @@ private:
 
     __device__ LinePack<T> read(int table, int64_t pack) const
     {
-        if (!reads_table(&job_, table) || pack >= team_.packs)
+        if (is_empty() || !reads_table(&job_, table) || pack >= team_.packs)
             return {};
         return Plain ? plain_pack(table, pack) : load_computed<T>(job_.tables[table], line_, pack);
     }
 
     __device__ void write(int table, int64_t pack, const LinePack<T> &values) const
     {
+        if (is_empty())
+            return;
         if (!Plain)
             store_computed(job_.tables[table], line_, pack, values);
         else if (pack < team_.packs)
@@ -138,9 +141,9 @@ private:
     // The state has one column, so only the first lane reads or writes it.
     __device__ T grow_row_sum(double squares) const
     {
-        LinePack<T> state = load_computed<T>(job_.tables[1], line_, team_.lane);
+        LinePack<T> state = read(1, team_.lane);
         state.at[0] += static_cast<T>(team_.add_in_pairs(squares) / static_cast<double>(job_.gradient.width));
-        store_computed(job_.tables[1], line_, team_.lane, state);
+        write(1, team_.lane, state);
         return team_.from_lane(state.at[0], 0);
     }
 
@@ -175,7 +178,7 @@ private:
 };
 
 template <class Stored, bool Plain>
-__global__ void __launch_bounds__(team_block_threads)
+__global__ void __launch_bounds__(team_block_threads, resident_team_blocks<Stored, Plain>)
     run_pieces_kernel(const __grid_constant__ row_step_job job, const __grid_constant__ SortedIndices sorted,
                       const TeamShape shape, PooledSum<Computed<Stored>> *pieces)
 {
@@ -196,7 +199,7 @@ __device__ LongRun run_at(const SortedIndices &sorted, unsigned number)
 }
 
 template <class Stored, bool Plain>
-__global__ void __launch_bounds__(team_block_threads)
+__global__ void __launch_bounds__(team_block_threads, resident_team_blocks<Stored, Plain>)
     row_steps_kernel(const __grid_constant__ row_step_job job, const __grid_constant__ SortedIndices sorted,
                      const TeamShape shape, const unsigned *run_numbers, const PooledSum<Computed<Stored>> *pieces)
 {
@@ -206,9 +209,9 @@ __global__ void __launch_bounds__(team_block_threads)
     const RunSource<Plain> source = {job, sorted};
     const int64_t runs = Plain ? sorted.counts->giant + sorted.counts->other : sorted.length;
 #pragma unroll 1
-    for (int64_t number = team.number; number < runs; number += team.in_grid()) {
-        const LongRun found = run_at<Plain>(sorted, static_cast<unsigned>(number));
-        if (found.first == found.end)
+    for (int64_t number = team.number; any_team(number < runs); number += team.in_grid()) {
+        const LongRun found = number < runs ? run_at<Plain>(sorted, static_cast<unsigned>(number)) : LongRun{};
+        if (!any_team(found.first != found.end))
             continue;
         const Run<Stored, Plain> run(team, source, pieces, {found.first, found.end},
                                      run_numbers ? run_numbers[found.first] : found.line);

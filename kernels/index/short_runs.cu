@@ -42,14 +42,13 @@ public:
                                      << (warp_threads - 1 - team_.lane);
         // The highest of those bits is the start of this lane's run.
         bool is_taken = line != sorted_.limit && __clz(static_cast<int>(starts)) < __clz(static_cast<int>(long_starts));
-        for (unsigned taken = team_.vote(is_taken); taken != 0; taken = team_.vote(is_taken)) {
+        for (unsigned taken = team_.vote(is_taken); any_team(taken != 0); taken = team_.vote(is_taken)) {
             const unsigned ends = team_.vote(sorted_.line_at(entry + 1) != line) & taken;
             take_entries(is_taken ? look_up(entry, line) : Entry<T>{}, taken, ends);
-            if (((taken & ~ends) >> (team_.size - 1)) == 0)
-                return;
+            const bool goes_on = ((taken & ~ends) >> (team_.size - 1)) != 0;
             line = team_.from_lane(line, team_.size - 1);
             entry += team_.size;
-            is_taken = sorted_.line_at(entry) == line;
+            is_taken = goes_on && sorted_.line_at(entry) == line;
         }
     }
 
@@ -72,8 +71,8 @@ private:
     {
         const auto *gradients = held(static_cast<const LinePack<Stored> *>(job_.gradient.data) + pack_);
 #pragma unroll 1
-        for (int first = 0; taken != 0; first += burst, taken >>= burst, ends >>= burst) {
-            if (taken % (1 << burst) == 0)
+        for (int first = 0; any_team(taken != 0); first += burst, taken >>= burst, ends >>= burst) {
+            if (!any_team(taken % (1 << burst) != 0))
                 continue;
             LinePack<Stored> terms[burst];
             Values weights[burst];
@@ -91,7 +90,7 @@ private:
                         prefetch_to_l2(&in_table(table, lines[i]));
                 }
             }
-            team_.end_loads();
+            end_loads();
 #pragma unroll
             for (int i = 0; i < burst; i++) {
                 const T factor = team_.from_lane(mine.factor, first + i);
@@ -163,7 +162,7 @@ private:
     Values sum_ = {};
 };
 
-template <class Stored, int B = 4>
+template <class Stored, int B = 5>
 __global__ void __launch_bounds__(team_block_threads, sizeof(Stored) < 8 ? B : 1)
     short_runs_kernel(const __grid_constant__ row_step_job job, const __grid_constant__ SortedIndices sorted,
                       const TeamShape shape, const unsigned *run_numbers)
@@ -184,9 +183,9 @@ cudaError_t launch_short_runs(launch_site site, const row_step_job &job, const u
     grid.use_pdl = true;
     /*V*/ if (int v = cumat_tuning[18])
         return launch(site, grid,
-                      v == 5   ? short_runs_kernel<float, 5>
+                      v == 5   ? short_runs_kernel<float, 4>
                       : v == 6 ? short_runs_kernel<float, 6>
-                               : short_runs_kernel<float, 8>,
+                               : short_runs_kernel<float, 7>,
                       job, SortedIndices(job.sorted), shape, run_numbers); /*W*/
     return with_stored_floating_type(job.gradient.type, [&](auto element) {
         return launch(site, grid, short_runs_kernel<decltype(element)>, job, SortedIndices(job.sorted), shape,

@@ -64,6 +64,21 @@ __device__ uint64_t hash_of(int32_t line, int64_t classes)
     return uint64_t{static_cast<unsigned>(line) * 0x9E3779B1U} * static_cast<unsigned>(classes);
 }
 
+// sum = fma(keep, sum, term) unless `wanted` is 0. The compiler would make that a selection, which doubles a chain's
+// latency.
+template <class T>
+__device__ void accumulate_if(unsigned wanted, T keep, T &sum, T term)
+{
+    if constexpr (std::is_same_v<T, float>)
+        asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p fma.rn.f32 %0, %1, %0, %2; }"
+            : "+f"(sum)
+            : "f"(keep), "f"(term), "r"(wanted));
+    else
+        asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p fma.rn.f64 %0, %1, %0, %2; }"
+            : "+d"(sum)
+            : "d"(keep), "d"(term), "r"(wanted));
+}
+
 // A thread's share of the list. Each warp has a range of positions, so the entries ascend by warp, and then by i and
 // by lane.
 struct OwnIndices {
@@ -271,10 +286,7 @@ private:
             } else if (__popc(members) >= HASHED_UPDATE_WHOLE_CHUNK_FROM) { // No load then waits for the one before it.
 #pragma unroll
                 for (int member = 0; member < warp_threads; member++) {
-                    const T next = term(member);
-                    const bool is_member = (members >> member & 1) != 0;
-                    // For another line's entry this is 1 * sum - 0, which keeps the choice out of the chain.
-                    sum = fma(is_member ? rule.keep : T{1}, sum, is_member ? next : -T{0});
+                    accumulate_if(members & 1U << member, rule.keep, sum, term(member));
                 }
             } else {
                 for (; members != 0; members &= members - 1)

@@ -8,11 +8,13 @@ namespace
 {
 
 template <class T>
-__device__ double dot_lines(const Team &team, const weight_gradient_job &job, int64_t position)
+__device__ double dot_lines(const Team &team, const weight_gradient_job &job, int64_t position, bool has_line)
 {
-    const int32_t group = job.terms.groups[position];
+    const int32_t group = has_line ? job.terms.groups[position] : 0;
     double partial = 0;
     team.for_each_pack([&](int64_t pack) {
+        if (!has_line)
+            return;
         const auto x = load_computed<T>(job.a, job.lines[position], pack);
         const auto y = load_computed<T>(job.gradient, group, pack);
         const auto winners = job.winners.data
@@ -32,13 +34,11 @@ __global__ void __launch_bounds__(team_block_threads)
 {
     const Team team(shape);
     const int64_t position = team.number;
-    if (position >= job.c.rows)
-        return;
-    double gradient = 0;
-    if (job.lines[position] != NO_LINE)
-        gradient = job.terms.factors[position] * (job.a.type == CUMAT_F64 ? dot_lines<double>(team, job, position)
-                                                                          : dot_lines<float>(team, job, position));
-    if (team.lane == 0)
+    const bool has_line = position < job.c.rows && job.lines[position] != NO_LINE;
+    const double dot = job.a.type == CUMAT_F64 ? dot_lines<double>(team, job, position, has_line)
+                                               : dot_lines<float>(team, job, position, has_line);
+    const double gradient = has_line ? job.terms.factors[position] * dot : 0;
+    if (position < job.c.rows && team.lane == 0)
         static_cast<Output *>(job.c.data)[position * job.c.row_stride] = convert<Output>(gradient);
 }
 

@@ -17,6 +17,10 @@
 extern "C" int cumat_tuning[32];
 constexpr int team_block_threads = 128, lines_in_flight = 8;
 
+// Without a stated number, the compiler saves registers by giving up loads in flight.
+template <class Stored, bool Plain>
+constexpr int resident_team_blocks = Plain && sizeof(Stored) < 8 ? 6 : 4;
+
 // How a launch covers lines of some width.
 struct TeamShape {
     int64_t packs;
@@ -41,34 +45,43 @@ struct TeamShape {
     }
 };
 
+// A vote among only some lanes of a warp is slow, and makes the teams of narrow lines take turns from then on. So the
+// teams of a warp stay in step: a loop goes on while any has work, and one without work gets an empty segment.
+__device__ inline bool any_team(bool mine)
+{
+    return __any_sync(whole_warp, mine) != 0;
+}
+
+// The compiler cannot move a load past this, as it otherwise does to save registers.
+__device__ inline void end_loads()
+{
+    __syncwarp();
+}
+
 class Team
 {
 public:
     __device__ explicit Team(const TeamShape &shape)
         : number((block_number() * team_block_threads + threadIdx.x) >> shape.bits), packs(shape.packs),
-          size(1 << shape.bits), lane(lane_of_thread() % size),
-          mask_(whole_warp >> (warp_threads - size) << (lane_of_thread() - lane))
+          size(1 << shape.bits), lane(lane_of_thread() & (size - 1))
     {
     }
 
-    __device__ int64_t in_grid() const { return int64_t{gridDim.x} * team_block_threads / size; }
+    __device__ int64_t in_grid() const { return int64_t{gridDim.x} * team_block_threads >> (__ffs(size) - 1); }
 
-    // The whole team must call these six.
+    // The whole warp must call these four.
 
     template <class Value>
     __device__ Value from_lane(Value mine, int source) const
     {
-        return __shfl_sync(mask_, mine, source, size);
+        return __shfl_sync(whole_warp, mine, source, size);
     }
 
     // A bit for each of the team's lanes.
     __device__ unsigned vote(bool mine) const
     {
-        return (__ballot_sync(mask_, mine) & mask_) >> (lane_of_thread() - lane);
+        return __ballot_sync(whole_warp, mine) >> (lane_of_thread() - lane) & whole_warp >> (warp_threads - size);
     }
-
-    // The compiler cannot move a load past this, as it otherwise does to save registers.
-    __device__ void end_loads() const { __syncwarp(mask_); }
 
     // The end of a sum along a line. Each lane gets the result.
     __device__ double add_in_pairs(double partial) const
@@ -83,8 +96,8 @@ public:
     template <class IsPast>
     __device__ int64_t search(int64_t first, int64_t end, IsPast is_past) const
     {
-        while (first < end) {
-            const int64_t stride = (end - first + size - 1) >> (__ffs(size) - 1);
+        while (any_team(first < end)) {
+            const int64_t stride = max((end - first + size - 1) >> (__ffs(size) - 1), int64_t{1});
             const int64_t probe = first + (lane + 1) * stride - 1;
             const unsigned past = vote(probe >= end || is_past(probe));
             first += (past == 0 ? size : __ffs(static_cast<int>(past)) - 1) * stride;
@@ -104,9 +117,6 @@ public:
 
     int64_t number, packs;
     int size, lane;
-
-private:
-    unsigned mask_;
 };
 
 // ---- Packs of a line. Elements past its end read as zeros, and are not stored. ----
@@ -191,7 +201,7 @@ struct Term {
     int32_t position;
 };
 
-// Calls body(term, its line's pack) for each term in the range that has a line, in order. The whole team must call it.
+// Calls body(term, its line's pack) for each term in the range that has a line, in order. The whole warp must call it.
 template <class Stored, class Source, class Body>
 __device__ void for_each_term(const Team &team, const Source &source, position_range range, int64_t pack, Body body)
 {
@@ -200,18 +210,20 @@ __device__ void for_each_term(const Team &team, const Source &source, position_r
     constexpr int burst = Source::is_plain && sizeof(Stored) < 8 ? lines_in_flight : lines_in_flight / 2;
     const line_span &lines = source.lines();
     const auto *own_pack = held(static_cast<const LinePack<Stored> *>(lines.data) + min(pack, team.packs - 1));
-    const auto position_from = [&](int64_t first) {
-        return first + team.lane < range.end ? source.position_of(first + team.lane) : 0;
+    // These count from the start of the range, which is no longer than a list.
+    const auto terms = static_cast<unsigned>(range.end - range.first);
+    const auto position_from = [&](unsigned first) {
+        return first + team.lane < terms ? source.position_of(range.first + first + team.lane) : 0;
     };
-    auto own_position = position_from(range.first);
-    const auto own_term = [&](int64_t first) {
-        return first + team.lane < range.end ? source.template term<T>(own_position) : Term<T>{NO_LINE};
+    auto own_position = position_from(0);
+    const auto own_term = [&](unsigned first) {
+        return first + team.lane < terms ? source.template term<T>(own_position) : Term<T>{NO_LINE};
     };
     // A term takes two dependent loads, so the first is two rounds ahead and the second is one.
-    Term<T> next = own_term(range.first);
-    own_position = position_from(range.first + team.size);
+    Term<T> next = own_term(0);
+    own_position = position_from(team.size);
 #pragma unroll 1
-    for (int64_t first = range.first; first < range.end; first += team.size) {
+    for (unsigned first = 0; any_team(first < terms); first += team.size) {
         const Term<T> mine = next;
         next = own_term(first + team.size);
         own_position = position_from(first + 2 * team.size);
@@ -219,37 +231,33 @@ __device__ void for_each_term(const Team &team, const Source &source, position_r
         const auto own_line = static_cast<Line>(
             Source::is_plain ? max(mine.line, int64_t{0}) * (lines.line_stride / LINE_PACK) : mine.line);
         unsigned present = team.vote(mine.line >= 0);
-        const auto take_burst = [&](auto length, int lane, unsigned wanted) {
-            constexpr int count = decltype(length)::value;
-            Line found[count];
-            LinePack<Stored> values[count] = {};
+        const auto take_burst = [&](int lane, unsigned wanted) {
+            Line found[burst];
+            LinePack<Stored> values[burst] = {};
 #pragma unroll
-            for (int i = 0; i < count; i++) {
+            for (int i = 0; i < burst; i++) {
                 found[i] = team.from_lane(own_line, lane + i);
                 if (Source::is_plain)
                     values[i] = in_global<LinePack<Stored>>(own_pack + found[i]);
                 else if (wanted >> i & 1)
                     values[i] = load_pack<Stored>(lines, found[i], pack);
             }
-            team.end_loads();
+            end_loads();
 #pragma unroll
-            for (int i = 0; i < count; i++) {
+            for (int i = 0; i < burst; i++) {
                 const Term<T> term = {found[i], team.from_lane(mine.factor, lane + i),
                                       Source::has_positions ? team.from_lane(mine.position, lane + i) : 0};
                 if (wanted >> i & 1)
                     body(term, convert_each<T>(values[i]));
             }
         };
-        // The usual cases get code of their own: a burst with every term, and the short runs of a sorted index.
         constexpr unsigned whole_burst = (1U << burst) - 1;
 #pragma unroll 1
-        for (int lane = 0; present != 0; lane += burst, present >>= burst) {
-            if (Source::is_plain && (present & whole_burst) == whole_burst)
-                take_burst(std::integral_constant<int, burst>{}, lane, whole_burst);
-            else if (Source::is_plain && present >> 2 == 0)
-                take_burst(std::integral_constant<int, 2>{}, lane, present);
+        for (int lane = 0; any_team(present != 0); lane += burst, present >>= burst) {
+            if (Source::is_plain && !any_team((present & whole_burst) != whole_burst))
+                take_burst(lane, whole_burst); // The usual case gets code of its own.
             else
-                take_burst(std::integral_constant<int, burst>{}, lane, present);
+                take_burst(lane, present);
         }
     }
 }
@@ -362,14 +370,16 @@ template <class Stored, class Piece, class Source>
 __device__ void run_later_pieces(const Team &team, const Source &source, int64_t terms, Piece *pieces)
 {
 #pragma unroll 1
-    for (int64_t window = (team.number + 1) * PIECE_ENTRIES; window < terms; window += team.in_grid() * PIECE_ENTRIES) {
-        const position_range segment = source.segment_of(team, window);
+    for (int64_t window = (team.number + 1) * PIECE_ENTRIES; any_team(window < terms);
+         window += team.in_grid() * PIECE_ENTRIES) {
+        const position_range segment = source.segment_of(team, min(window, terms - 1));
         const int64_t first = window + (segment.first & (PIECE_ENTRIES - 1));
-        if (segment.first >= window || first >= segment.end)
+        const bool has_piece = segment.first < window && first < segment.end;
+        if (!any_team(has_piece))
             continue;
         team.for_each_pack([&](int64_t pack) {
-            const auto piece = run_piece<Stored, Piece>(team, source, first, segment.end, pack);
-            if (pack < team.packs)
+            const auto piece = run_piece<Stored, Piece>(team, source, first, has_piece ? segment.end : first, pack);
+            if (has_piece && pack < team.packs)
                 pieces[place_of_piece(team, first, pack)] = piece;
         });
     }

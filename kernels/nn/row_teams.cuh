@@ -17,10 +17,12 @@
 
 #include <initializer_list>
 
+extern "C" int cumat_tuning[32];
 struct Teams {
     int64_t count;
     int thread_bits;      // A team has 2^thread_bits threads.
     LongDivisor per_item; // The rows of an item.
+    int64_t ahead;        // So many rows further on, a team is about to start.
 };
 
 // One thread's partials of several sums.
@@ -132,6 +134,15 @@ public:
         }
     }
 
+    // Starts to fetch this thread's share of a row into L2.
+    __device__ void prefetch(const typename Form::Row &row, int length) const
+    {
+        const int in_sector = row.in_sector();
+#pragma unroll 1
+        for (int col = thread() * in_sector; col < length; col += threads_ * in_sector)
+            row.prefetch(col);
+    }
+
     // These two join the team's values, and return the result to each thread. The whole block must call them. Between
     // two calls of one with the same template arguments, it must call synchronise().
 
@@ -225,7 +236,8 @@ cudaError_t launch_teams(launch_site site, const Job &job, int64_t count, std::i
     const int64_t threads = max_i64(order.partials, fewest_threads);
     Grid grid = {ceil_div(count, threads / order.partials), dim3(threads)};
     grid.use_pdl = true;
-    const Teams teams = {count, bits_in(order.partials - 1), LongDivisor(job.c.rows)};
+    const Teams teams = {count, bits_in(order.partials - 1), LongDivisor(job.c.rows),
+                         int64_t{site.card->multiprocessors} * cumat_tuning[20] / order.partials};
 
     bool holds = order.pack == Held::pack && threads <= Held::most_threads &&
                  job.c.cols <= order.partials * Held::held_bursts * Held::burst * Held::pack;

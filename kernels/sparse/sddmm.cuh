@@ -20,8 +20,9 @@ __device__ void store_sample(const sddmm_job &p, int64_t row, int64_t slot, bool
 // The blocks of the two kernels that go by ranges of columns. A group is SDDMM_PARTIALS neighbouring lanes.
 constexpr int sampling_threads = 1024, sampling_groups = sampling_threads / SDDMM_PARTIALS;
 
-// The entries that some rows have in a range of columns, cut into tasks of up to `Length` entries of one row. The tasks
-// are numbered row by row, so that a block can share them evenly however the rows differ.
+// The entries that some rows have in a range of columns, cut into tasks of up to `Length` entries of one row. They are
+// numbered so that a block can share them evenly however the rows differ. The full tasks come first, row by row, and
+// then what is left of each row, by length. So the groups of a warp have tasks of about one length.
 template <int Length>
 struct SampleTasks {
     struct Task {
@@ -30,7 +31,9 @@ struct SampleTasks {
     };
 
     unsigned before[sampling_threads], first[sampling_threads], end[sampling_threads]; // For each row.
-    unsigned count;
+    uint16_t with_rest[Length > 1 ? sampling_threads : 1]; // The rows that have a shorter task.
+    unsigned rests[Length];                                // How many of those have each length.
+    unsigned full, count;
 
     // The whole block must call it, each thread with a row, which may be past the last. As unsigned numbers, padding's
     // columns come after all the others, so the last range takes it.
@@ -46,12 +49,25 @@ struct SampleTasks {
         const unsigned own_end = end_col >= s.cols ? row_end : own_first + count_below(cols + own_first, most, end_col);
         unsigned own_before = 0, all = 0;
         __syncthreads();
-        Scan(room).ExclusiveSum((own_end - own_first + Length - 1) / Length, own_before, all);
+        if (threadIdx.x < Length)
+            rests[threadIdx.x] = 0;
+        Scan(room).ExclusiveSum((own_end - own_first) / Length, own_before, all);
         before[threadIdx.x] = own_before;
         first[threadIdx.x] = own_first;
         end[threadIdx.x] = own_end;
+        __syncthreads();
+        // The order among equal lengths is not deterministic, but no result depends on it.
+        const unsigned rest = (own_end - own_first) % Length;
+        unsigned place = rest > 0 ? atomicAdd(&rests[rest], 1U) : 0, all_rests = 0;
+        __syncthreads();
+        for (unsigned length = 1; length < Length; length++) {
+            place += length > rest ? rests[length] : 0;
+            all_rests += rests[length];
+        }
+        if (rest > 0)
+            with_rest[place] = static_cast<uint16_t>(threadIdx.x);
         if (threadIdx.x == 0)
-            count = all;
+            full = all, count = all + all_rests;
         __syncthreads();
     }
 
@@ -60,6 +76,10 @@ struct SampleTasks {
     {
         if (number >= count)
             return {};
+        if (Length > 1 && number >= full) {
+            const unsigned row = with_rest[number - full];
+            return {row, end[row] - (end[row] - first[row]) % Length, end[row]};
+        }
         const unsigned row = count_below(before, sampling_threads, int64_t{number} + 1) - 1;
         return {row, first[row] + (number - before[row]) * Length, end[row]};
     }

@@ -146,14 +146,14 @@ static bool cublas_wins_in_f64(traits t, bool is_listed)
 
 static bool tiled_beats_small_in_16_bits(traits t)
 {
-    return t.shorter > (t.suits_warpgroups ? 72 : 104) || (t.shorter > 16 && t.middle > 128);
+    return t.shorter > (t.suits_warpgroups && t.k > 16 ? 72 : 104) || (t.shorter > 16 && t.middle > 128);
 }
 
 /* Rows of c that are neither aligned nor packed end in narrow stores. */
 static bool cublas_wins_in_16_bits(traits t, const gemm_outline *g)
 {
     const bool has_gaps = g->shape.ldc != g->shape.n;
-    if (t.suits_warpgroups && t.shorter > 72 && (t.k < 16 || (t.longer <= 128 && t.k >= 1024)))
+    if (t.suits_warpgroups && t.shorter >= 192 && t.k < 16)
         return false;
     if (t.k <= 16)
         return t.shorter > 128 || (has_gaps && t.fill_64 >= 0.9);
