@@ -105,6 +105,8 @@ enum {
 /* ---- The warpgroup kernel ---- */
 
 enum {
+    /* It takes a product if a side of c is longer than this. At 64x64x64 in a batch, it and the tiled kernel both take
+     * 68 us for 200 MB on an H100, and at 128x128x128 it takes 66 against 80. */
     WARPGROUP_ABOVE_SIDE = 64,
 
     /* Every block reads all the offsets. */

@@ -87,9 +87,10 @@ float usual_length_of(const pool_job &job)
 }
 
 // The whole warp must call it. It does nothing, and returns false, if any of its groups has more than one piece.
-template <class Stored, int burst>
+template <class Stored>
 __device__ bool pool_short_groups(const pool_job &job, const Team &team, float usual_length, bool &met_bad_index)
 {
+    constexpr int burst = lines_in_flight;
     const index_list &index = job.bags.index;
     const int64_t own_group = min(team.number, job.c.lines - 1);
     const auto line_at = [&](int64_t position) { return index.data ? offset_at(&index, position) : position; };
@@ -160,16 +161,15 @@ __global__ void __launch_bounds__(team_block_threads, resident_team_blocks<Store
     report_if(index.data && (source.met_bad_index || is_bad_outside), watched.index);
 }
 
-template <class Stored, class Piece, bool Plain, int B = 8>
-__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 && sizeof(Piece) < 32 ? B : 4)
+template <class Stored, class Piece, bool Plain>
+__global__ void __launch_bounds__(team_block_threads, Plain && sizeof(Stored) < 8 && sizeof(Piece) < 32 ? 8 : 4)
     pool_kernel(const __grid_constant__ pool_job job, const __grid_constant__ watched_indices index,
                 const TeamShape shape, const Piece *pieces, const float usual_length)
 {
     const Team team(shape);
     bool met_bad_index = false, is_done = false;
     if constexpr (Plain && std::is_same_v<Piece, PooledSum<float>>)
-        is_done = usual_length > 0 && pool_short_groups < Stored,
-        B == 10 ? 4 : 8 > (job, team, usual_length, met_bad_index);
+        is_done = usual_length > 0 && pool_short_groups<Stored>(job, team, usual_length, met_bad_index);
     if (__builtin_expect(!is_done, 0)) {
         const BagSource<Plain, Piece> source = {job};
         const bool exists = team.number < job.c.lines;
@@ -208,25 +208,18 @@ cudaError_t launch_pool(launch_site site, const pool_job *job, const watched_bag
 {
     const TeamShape shape(job->c.width);
     const int64_t windows = max_i64(windows_after_first(job->bags.index.length), ceil_div(job->c.lines, PIECE_ENTRIES));
+    // If the groups are short on the whole, that launch has little to do, and should leave room for the second.
+    const int blocks = job->bags.index.length <= job->c.lines * PIECE_ENTRIES ? 2 : 8;
     return with_piece(*job, [&](auto element, auto piece) {
         using Stored = decltype(element);
         using Piece = decltype(piece);
         auto *pieces = static_cast<Piece *>(workspace);
         return with_flag(are_plain<Stored>(job->a), [&](auto plain) {
             constexpr bool is_plain = decltype(plain)::value;
-            CUDA_TRY(launch(site, shape.resident_grid(site.card, windows), bag_pieces_kernel<Stored, Piece, is_plain>,
-                            *job, *watched, shape, pieces));
+            CUDA_TRY(launch(site, shape.resident_grid(site.card, windows, blocks),
+                            bag_pieces_kernel<Stored, Piece, is_plain>, *job, *watched, shape, pieces));
             Grid grid = shape.grid(job->c.lines);
             grid.use_pdl = true;
-            /*V*/ if constexpr (std::is_same_v<Stored, float> && is_plain && std::is_same_v<Piece, PooledSum<float>>) {
-                if (int v = cumat_tuning[18])
-                    return launch(site, grid,
-                                  v == 5   ? pool_kernel<Stored, Piece, is_plain, 10>
-                                  : v == 6 ? pool_kernel<Stored, Piece, is_plain, 6>
-                                           : pool_kernel<Stored, Piece, is_plain, 7>,
-                                  *job, watched->index, shape, static_cast<const Piece *>(pieces),
-                                  usual_length_of(*job));
-            } /*W*/
             return launch(site, grid, pool_kernel<Stored, Piece, is_plain>, *job, watched->index, shape,
                           static_cast<const Piece *>(pieces), usual_length_of(*job));
         });

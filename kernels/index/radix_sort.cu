@@ -12,7 +12,6 @@
 #include <cub/block/block_scan.cuh>
 #include <utility>
 
-extern "C" int cumat_tuning[32];
 namespace
 {
 
@@ -247,7 +246,7 @@ cudaError_t launch_radix_sort(launch_site site, const watched_indices *indices, 
     Grid grid = {ceil_div(sorted->length, tile_entries), block_threads};
     CUDA_TRY(cudaMemsetAsync(workspace.totals, 0, Workspace::totals_bytes, site.stream));
     CUDA_TRY(launch(site, grid, count_digits_kernel, *indices, first_line, view, from.lines, workspace, passes));
-    grid.use_pdl = !cumat_tuning[22];
+    grid.use_pdl = true;
     for (int pass = 0; pass < passes; pass++, std::swap(from, to)) {
         const Entries given = {from.lines, pass > 0 ? from.positions : nullptr};
         CUDA_TRY(launch(site, grid, sort_by_digit_kernel, given, to, view.length, workspace, pass));

@@ -162,8 +162,8 @@ private:
     Values sum_ = {};
 };
 
-template <class Stored, int B = 5>
-__global__ void __launch_bounds__(team_block_threads, sizeof(Stored) < 8 ? B : 1)
+template <class Stored>
+__global__ void __launch_bounds__(team_block_threads, sizeof(Stored) < 8 ? 5 : 1)
     short_runs_kernel(const __grid_constant__ row_step_job job, const __grid_constant__ SortedIndices sorted,
                       const TeamShape shape, const unsigned *run_numbers)
 {
@@ -181,12 +181,6 @@ cudaError_t launch_short_runs(launch_site site, const row_step_job &job, const u
     const TeamShape shape(job.gradient.width);
     Grid grid = shape.grid(ceil_div(job.sorted.length, 1 << shape.bits));
     grid.use_pdl = true;
-    /*V*/ if (int v = cumat_tuning[18])
-        return launch(site, grid,
-                      v == 5   ? short_runs_kernel<float, 4>
-                      : v == 6 ? short_runs_kernel<float, 6>
-                               : short_runs_kernel<float, 7>,
-                      job, SortedIndices(job.sorted), shape, run_numbers); /*W*/
     return with_stored_floating_type(job.gradient.type, [&](auto element) {
         return launch(site, grid, short_runs_kernel<decltype(element)>, job, SortedIndices(job.sorted), shape,
                       run_numbers);

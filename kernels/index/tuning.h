@@ -33,16 +33,30 @@ enum {
      */
     UPDATE_VECTOR_BURST = 2,
 
-    /* The merge sort takes 21 for four parts and 30 for eight. The radix sort takes at least 40 for any list. */
-    MERGE_SORT_MAX_PARTS = 8,
-
-    /* The most elements of a for the scanning kernel, in which every warp reads the whole list.
+    /* The most parts for the merge sort. Below 65,536 lines the radix sort needs only two passes, and so takes over
+     * sooner. On an H200:
      *
-     *     shape       scanning   sorting
-     *     256 x 300          7
-     *     512 x 512         14        12
+     *     indices     lines   merge   radix
+     *      40000      30000      24      23
+     *     131072      50000      33      27
+     *      65536    1000000      26      30
+     *     131072    1000000      34      33
+     */
+    MERGE_SORT_MAX_PARTS = 8,
+    MERGE_SORT_MAX_PARTS_OF_FEW_LINES = 3,
+
+    /* The most elements of a for the hashed update, in which every block reads the whole list. On an H200, with Zipf
+     * indices:
+     *
+     *     shape         hashed   sorting
+     *     256 x 300        6.3      11.4
+     *     1024 x 256       8.0      12.0
+     *     4096 x 128      12.4      14.6
+     *     2048 x 512      16.0      15.5
+     *     4096 x 1024     49.5      22.1
      */
     HASHED_UPDATE_MAX_ELEMENTS = 1 << 19,
+    /* A chain goes through all 32 entries of a chunk, without a loop, if at least this many are its own. */
     HASHED_UPDATE_WHOLE_CHUNK_FROM = 5,
 
     /* A run is long, and gets a block instead of a thread, from LONG_RUN_OF_FEW entries on in a list of up to

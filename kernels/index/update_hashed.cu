@@ -13,8 +13,6 @@
 #include "kernels/index/tuning.h"
 #include "kernels/index/update_rule.cuh"
 
-extern "C" int cumat_tuning[32];
-
 namespace
 {
 
@@ -62,21 +60,6 @@ struct Turn {
 __device__ uint64_t hash_of(int32_t line, int64_t classes)
 {
     return uint64_t{static_cast<unsigned>(line) * 0x9E3779B1U} * static_cast<unsigned>(classes);
-}
-
-// sum = fma(keep, sum, term) unless `wanted` is 0. The compiler would make that a selection, which doubles a chain's
-// latency.
-template <class T>
-__device__ void accumulate_if(unsigned wanted, T keep, T &sum, T term)
-{
-    if constexpr (std::is_same_v<T, float>)
-        asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p fma.rn.f32 %0, %1, %0, %2; }"
-            : "+f"(sum)
-            : "f"(keep), "f"(term), "r"(wanted));
-    else
-        asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p fma.rn.f64 %0, %1, %0, %2; }"
-            : "+d"(sum)
-            : "d"(keep), "d"(term), "r"(wanted));
 }
 
 // A thread's share of the list. Each warp has a range of positions, so the entries ascend by warp, and then by i and
@@ -286,7 +269,10 @@ private:
             } else if (__popc(members) >= HASHED_UPDATE_WHOLE_CHUNK_FROM) { // No load then waits for the one before it.
 #pragma unroll
                 for (int member = 0; member < warp_threads; member++) {
-                    accumulate_if(members & 1U << member, rule.keep, sum, term(member));
+                    const T next = term(member);
+                    const bool is_member = (members >> member & 1) != 0;
+                    // For another line's entry this is 1 * sum - 0, which keeps the choice out of the chain.
+                    sum = fma(is_member ? rule.keep : T{1}, sum, is_member ? next : -T{0});
                 }
             } else {
                 for (; members != 0; members &= members - 1)
@@ -313,6 +299,20 @@ __global__ void __launch_bounds__(most_threads) update_hashed_kernel(const __gri
         Block<T>(job).run();
 }
 
+// A thread has about two indices to look at. Even a short list gains from warps that share the copies.
+int64_t threads_for(int64_t length)
+{
+    const int64_t fewest = length > 64 ? 256 : 128;
+    return min_i64(max_i64(round_up(ceil_div(length, 2), 2 * warp_threads), fewest), most_threads);
+}
+
+// The blocks fill one wave, provided that a class then has 8 to 128 entries on average.
+int64_t classes_for(const card *on, int64_t length, int64_t strips)
+{
+    const int64_t wave = int64_t{on->multiprocessors} * (threads_for(length) <= most_threads / 2 ? 2 : 1);
+    return max_i64(min_i64(wave / strips, ceil_div(length, 8)), ceil_div(length, 128));
+}
+
 } // namespace
 
 cudaError_t launch_update_hashed(launch_site site, const line_update *u, const watched_indices *indices)
@@ -320,22 +320,12 @@ cudaError_t launch_update_hashed(launch_site site, const line_update *u, const w
     return with_floating_type(u->c.type, [&](auto element) {
         using T = decltype(element);
         constexpr int static_bytes = 256;
-        const int64_t length = u->a.lines, strips = u->c.count * ceil_div(u->c.width, strip_width);
-        const int64_t threads =
-            cumat_tuning[13]
-                ? cumat_tuning[13]
-                : min_i64(max_i64(round_up(ceil_div(length, 2), 2 * warp_threads), length > 64 ? 256 : 128),
-                          most_threads);
-        const int64_t fit =
-            (site.card->shared_bytes - static_bytes - threads * Turn<T>::bytes_of_thread) / Turn<T>::bytes_of_entry;
-        const int64_t classes = max_i64(min_i64((cumat_tuning[14]              ? cumat_tuning[14]
-                                                 : threads <= most_threads / 2 ? 2
-                                                                               : 1) *
-                                                    site.card->multiprocessors / strips,
-                                                ceil_div(length, 8)),
-                                        ceil_div(length, 128));
-        const int64_t wanted =
-            round_up(2 * length / classes + length / (cumat_tuning[15] ? cumat_tuning[15] : 8), warp_threads);
+        const int64_t length = u->a.lines, threads = threads_for(length);
+        const int64_t classes = classes_for(site.card, length, u->c.count * ceil_div(u->c.width, strip_width));
+        const int64_t table_bytes = threads * Turn<T>::bytes_of_thread;
+        const int64_t fit = (site.card->shared_bytes - static_bytes - table_bytes) / Turn<T>::bytes_of_entry;
+        // A turn has room for twice the mean, and for a hot line with an eighth of the list.
+        const int64_t wanted = round_up(2 * length / classes + length / 8, warp_threads);
         const auto capacity = static_cast<int>(min_i64(min_i64(wanted, threads), fit / warp_threads * warp_threads));
         const Job<T> job = {*u,
                             *indices,
@@ -344,8 +334,7 @@ cudaError_t launch_update_hashed(launch_site site, const line_update *u, const w
                             capacity,
                             is_wide(u->a) && is_wide(u->c)};
         const Grid grid = {job.blocks.tasks, dim3(threads),
-                           static_cast<int>(capacity * Turn<T>::bytes_of_entry + threads * Turn<T>::bytes_of_thread),
-                           static_bytes};
+                           static_cast<int>(capacity * Turn<T>::bytes_of_entry + table_bytes), static_bytes};
         return launch(site, of_any_length(grid), update_hashed_kernel<T>, job);
     });
 }

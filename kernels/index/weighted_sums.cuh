@@ -14,7 +14,6 @@
 #include "kernels/common/stored_row.cuh"
 #include "spec/pool.h"
 
-extern "C" int cumat_tuning[32];
 constexpr int team_block_threads = 128, lines_in_flight = 8;
 
 // Without a stated number, the compiler saves registers by giving up loads in flight.
@@ -36,10 +35,9 @@ struct TeamShape {
         return of_any_length({ceil_div(teams << bits, team_block_threads), team_block_threads});
     }
 
-    // The same, but with no more blocks than fill the card. Its teams must take the work in turns.
-    Grid resident_grid(const card *on, int64_t teams) const
+    // The same, but with at most `resident` blocks for each multiprocessor. Its teams must take the work in turns.
+    Grid resident_grid(const card *on, int64_t teams, int64_t resident = 8) const
     {
-        const int64_t resident = cumat_tuning[17] ? cumat_tuning[17] : 8;
         return {min_i64(ceil_div(teams << bits, team_block_threads), resident * on->multiprocessors),
                 team_block_threads};
     }
@@ -389,7 +387,7 @@ __device__ void run_later_pieces(const Team &team, const Source &source, int64_t
 template <class Total, class Piece>
 __device__ Piece add_later_pieces(const Piece &first, const Piece *later, int count, int64_t stride)
 {
-    constexpr int burst = 4, lead = 32;
+    constexpr int burst = sizeof(Piece) < 32 ? 8 : 4, lead = 32;
     Total total;
     total.add(first);
 #pragma unroll 1
@@ -402,9 +400,13 @@ __device__ Piece add_later_pieces(const Piece &first, const Piece *later, int co
             if (lead + i < count)
                 prefetch_to_l1(later + (lead + i) * stride);
         }
+        Piece loaded[burst];
 #pragma unroll
         for (int i = 0; i < burst; i++)
-            total.add(Piece(later[i * stride]));
+            loaded[i] = later[i * stride];
+#pragma unroll
+        for (const Piece &piece : loaded)
+            total.add(piece);
     }
 #pragma unroll 1
     for (; count > 0; count--, later += stride)

@@ -15,8 +15,8 @@ __device__ T *saved_for(const span &saved, int64_t item, int64_t row)
     return static_cast<T *>(saved.data) + item * saved.batch_stride + row * saved.row_stride;
 }
 
-template <class Form, int B = 3>
-__global__ void __launch_bounds__(Form::most_threads, Form::holds ? B : 1)
+template <class Form>
+__global__ void __launch_bounds__(Form::most_threads, Form::holds ? 3 : 1)
     norm_kernel(const __grid_constant__ norm_job job, const Teams teams)
 {
     using T = typename Form::T;
@@ -30,8 +30,6 @@ __global__ void __launch_bounds__(Form::most_threads, Form::holds ? B : 1)
     pdl_wait();
     OwnPacks<Form> a(Row(job.a, item, row));
     a.fetch(me, length);
-    if (Form::holds && teams.ahead > 0 && row + teams.ahead < job.c.rows)
-        me.prefetch(Row(job.a, item, row + teams.ahead), length);
     a.await(me, length);
 
     T mean = 0;
@@ -188,9 +186,8 @@ __global__ void __launch_bounds__(Form::most_threads, 1)
 
 cudaError_t launch_norm(launch_site site, const norm_job *job)
 {
-    return launch_teams(site, *job, job->c.count * job->c.rows, {job->a, job->gain, job->bias, job->c}, [](auto form) {
-        return cumat_tuning[21] ? norm_kernel<decltype(form), 4> : norm_kernel<decltype(form)>;
-    });
+    return launch_teams(site, *job, job->c.count * job->c.rows, {job->a, job->gain, job->bias, job->c},
+                        [](auto form) { return norm_kernel<decltype(form)>; });
 }
 
 cudaError_t launch_norm_backward(launch_site site, const norm_backward_job *job)

@@ -17,12 +17,10 @@
 
 #include <initializer_list>
 
-extern "C" int cumat_tuning[32];
 struct Teams {
     int64_t count;
     int thread_bits;      // A team has 2^thread_bits threads.
     LongDivisor per_item; // The rows of an item.
-    int64_t ahead;        // So many rows further on, a team is about to start.
 };
 
 // One thread's partials of several sums.
@@ -236,8 +234,7 @@ cudaError_t launch_teams(launch_site site, const Job &job, int64_t count, std::i
     const int64_t threads = max_i64(order.partials, fewest_threads);
     Grid grid = {ceil_div(count, threads / order.partials), dim3(threads)};
     grid.use_pdl = true;
-    const Teams teams = {count, bits_in(order.partials - 1), LongDivisor(job.c.rows),
-                         int64_t{site.card->multiprocessors} * cumat_tuning[20] / order.partials};
+    const Teams teams = {count, bits_in(order.partials - 1), LongDivisor(job.c.rows)};
 
     bool holds = order.pack == Held::pack && threads <= Held::most_threads &&
                  job.c.cols <= order.partials * Held::held_bursts * Held::burst * Held::pack;

@@ -258,8 +258,7 @@ bool blocked_spmm_pays(const card *on, const spmm_job *p)
         const double used = static_cast<double>(p->s.rows * p->c.width) / (full_waves * block_rows * slab_width<T>);
         const double density = static_cast<double>(p->s.nnz) / static_cast<double>(p->s.rows * p->s.cols);
         return is_wide(p->b) && p->s.cols <= MAX_SERIAL_TERMS && lines_in_stage<T>(on) >= SPARSE_BLOCKED_FROM_LINES &&
-               (cumat_tuning[8] ? cumat_tuning[8] > 0
-                                : density >= SPARSE_BLOCKED_FROM_DENSITY && used >= SPARSE_BLOCKED_FROM_USE);
+               density >= SPARSE_BLOCKED_FROM_DENSITY && used >= SPARSE_BLOCKED_FROM_USE;
     });
 }
 

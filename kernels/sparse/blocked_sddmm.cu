@@ -8,8 +8,6 @@
 #include "kernels/sparse/sddmm.cuh"
 #include "kernels/sparse/tuning.h"
 
-extern "C" int cumat_tuning[32];
-
 namespace
 {
 
@@ -129,8 +127,6 @@ bool blocked_sddmm_pays(const card *on, const sddmm_job *p)
 {
     if (!is_wide(p->a) || !is_wide(p->b) || most_lines(on, *p) == 0)
         return false;
-    if (cumat_tuning[10])
-        return cumat_tuning[10] > 0;
     const double in_row_and_range = static_cast<double>(p->pattern.nnz) / static_cast<double>(p->pattern.rows) /
                                     static_cast<double>(Blocking(on, *p, most_lines(on, *p)).ranges);
     return in_row_and_range >= SPARSE_BLOCKED_SAMPLES_FROM && p->pattern.rows >= sampling_groups;

@@ -97,8 +97,6 @@ __global__ void __launch_bounds__(block_warps *warp_threads)
 
 bool narrow_spmm_pays(const card *on, const spmm_job *p)
 {
-    if (cumat_tuning[6])
-        return cumat_tuning[6] > 0;
     const sparse_span &s = p->s;
     const bool misses_l1 = s.cols * cumat_type_size(s.type) >= SPARSE_NARROW_FROM_VECTOR_BYTES;
     return p->c.width <= SPARSE_NARROW_UP_TO_WIDTH && (p->c.width > 1 || misses_l1) &&

@@ -4,8 +4,6 @@
 #include "kernels/common/lines.cuh"
 #include "kernels/sparse/sparse.cuh"
 
-extern "C" int cumat_tuning[32];
-
 template <class T>
 struct SparseProduct {
     sparse_span s;

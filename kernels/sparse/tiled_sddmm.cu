@@ -10,8 +10,6 @@
 
 #include <cmath>
 
-extern "C" int cumat_tuning[32];
-
 namespace
 {
 
@@ -116,8 +114,6 @@ bool tiled_sddmm_pays(const card *on, const sddmm_job *p)
     if (!is_wide(p->a) || !is_wide(p->b) || p->a.width > MAX_SERIAL_TERMS ||
         max_i64(p->a.line_stride, p->b.line_stride) * size > UINT32_MAX)
         return false;
-    if (cumat_tuning[11])
-        return cumat_tuning[11] > 0;
     const int side = side_of_tile(on, *p);
     return p->a.width * size >= SPARSE_TILED_SAMPLES_FROM_BYTES &&
            density_of(p->pattern) * static_cast<double>(min_i64(side, min_i64(p->pattern.rows, p->pattern.cols))) >=
@@ -127,7 +123,7 @@ bool tiled_sddmm_pays(const card *on, const sddmm_job *p)
 
 cudaError_t launch_tiled_sddmm(launch_site site, const sddmm_job *p)
 {
-    const int side = cumat_tuning[11] > 1 ? cumat_tuning[11] : side_of_tile(site.card, *p);
+    const int side = side_of_tile(site.card, *p);
     Grid grid = {ceil_div(p->pattern.rows, side), sampling_threads};
     grid.layers = static_cast<unsigned>(ceil_div(p->pattern.cols, side));
     return with_floating_type(

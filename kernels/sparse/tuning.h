@@ -77,17 +77,53 @@ enum {
     SPARSE_STAGED_FROM_WIDTH = 64,
     SPARSE_STAGED_LINES_PER_ENTRY = 16,
 
+    /* The narrow kernel gives a thread a whole row. So rows must be short and about equally long, and there must be
+     * SPARSE_NARROW_FROM_THREADS elements of c for each multiprocessor. With a single column it wins only if that is
+     * too large for L1.
+     *
+     *     sparse              row   width   narrow   usual
+     *     2097152 x 2097152    27       1      181     249
+     *     500000 x 500000      12       2       69     127
+     *     200000 x 200000      20       4       41      50
+     *     200000 x 50000       20       1       37      26
+     *     200000 x 200000  uneven       1       96      70
+     */
     SPARSE_NARROW_UP_TO_WIDTH = 4,
     SPARSE_NARROW_UP_TO_ENTRIES = 64,
     SPARSE_NARROW_FROM_THREADS = 128,
     SPARSE_NARROW_FROM_VECTOR_BYTES = 1 << 20,
-    SPARSE_NARROW_WINDOW_ENTRIES = 1024,
+    SPARSE_NARROW_WINDOW_ENTRIES = 1024, /* The most that a warp copies at once. */
 
+    /* The blocked product needs shared memory for stages of this many lines. */
     SPARSE_BLOCKED_FROM_LINES = 64,
+
+    /* The tiled SDDMM needs lines of this many bytes. */
+    SPARSE_TILED_SAMPLES_FROM_BYTES = 1024,
 };
+
+#define SPARSE_PACK_ELEMENT_GATHERS 0.7
+
+/* The blocked product needs this share of the sparse matrix to be entries, and this share of its waves' tiles to lie
+ * inside c. On an H200:
+ *
+ *     sparse        row   width   blocked   usual
+ *     4096 x 4096    80     512        93      50
+ *     4096 x 4096   160     512       117     107
+ *     4096 x 4096   400     512       194     220
+ *     the same, uneven rows           261     443
+ */
 #define SPARSE_BLOCKED_FROM_DENSITY 0.05
 #define SPARSE_BLOCKED_FROM_USE 0.65
+
+/* The blocked SDDMM needs this many entries in a row and a range of columns, and the tiled one this many in a row of a
+ * tile. On an H200:
+ *
+ *     sparse          row   width   blocked   tiled   usual
+ *     4096 x 4096     400     512       177     339     443
+ *     4096 x 4096      80     512        72      85      97
+ *     4096 x 4096      40     512        54      49      57
+ *     16384 x 16384    64     256       266     184     199
+ *     16384 x 16384    32    1024       659     391     343
+ */
 #define SPARSE_BLOCKED_SAMPLES_FROM 1.2
-#define SPARSE_PACK_ELEMENT_GATHERS 0.7
-#define SPARSE_TILED_SAMPLES_FROM_BYTES 1024
 #define SPARSE_TILED_SAMPLES_FROM_USES 1.5

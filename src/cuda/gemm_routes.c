@@ -139,10 +139,10 @@ static bool cublas_wins_in_f64(traits t, bool is_listed)
  * tiled     336    197    158    197     67     83     109      81       352         134
  * cuBLAS    400    304     89    136     50     63     105      52       267         164
  *
- * On an H100    72^3   80^3   96^3   128^3   200x200x8   256x256x16   128x128x1536
- * small           81     82     92
- * warpgroups      89     72     70      66         111           83             75
- * cuBLAS          80     66     65      63         147           81             79 */
+ * On an H100   72^3   80^3   96^3   128^3   200x200x8   256x256x16
+ * small          81     82     92
+ * warpgroups     89     72     70      66         111           83
+ * cuBLAS         80     66     65      63         147           81 */
 
 static bool tiled_beats_small_in_16_bits(traits t)
 {
@@ -177,9 +177,6 @@ bool takes_tiled_gemm(const card *on, const gemm_outline *g)
     const cumat_type type = g->form->type;
     const traits t = traits_of(on, g);
     const bool tensor_cores = type != CUMAT_F32 && best_engine(on, type) != BY_FMA;
-    extern int cumat_tuning[32];
-    if (cumat_tuning[0] > 0)
-        return true;
     if (t.longest <= TILED_GEMM_ABOVE)
         return false;
     if (t.longest >= SMALL_GEMM_SIZE_LIMIT || splits_in_mode(on, type, &g->shape).length < t.k)

@@ -3,16 +3,6 @@
 #include "cuda/planners.h"
 #include "kernels/gemm/tuning.h"
 
-#include <stdlib.h>
-int cumat_tuning[32];
-__attribute__((constructor)) static void read_tuning(void)
-{
-    for (char *t = getenv("TUNE"); t && *t;) {
-        long i = strtol(t, &t, 10);
-        cumat_tuning[i] = (int)strtol(t, &t, 10);
-    }
-}
-
 static bool can_take(const card *on, const warpgroup_job *job)
 {
     const int64_t k = op_cols(job->a, job->form.op_a);
@@ -34,8 +24,6 @@ static int64_t usual_rows(const warpgroup_job *job)
 
 bool takes_warpgroups(const card *on, const warpgroup_job *job)
 {
-    if (cumat_tuning[0])
-        return cumat_tuning[0] > 0 && can_take(on, job);
     return max_i64(usual_rows(job), job->c.cols) > WARPGROUP_ABOVE_SIDE && can_take(on, job);
 }
 
@@ -82,8 +70,6 @@ cumat_status step_warpgroups(execution ex, const warpgroup_job *job)
                 best_time = time, best_rows = rows, best_cols = cols;
         }
     }
-    if (cumat_tuning[1])
-        best_rows = cumat_tuning[1], best_cols = cumat_tuning[2];
     log_route("warpgroup GEMM kernel on tensor cores, with %dx%d tiles", best_rows, best_cols);
     return CUDA(launch_warpgroup_gemm(site_of(ex.dev), job, best_rows, best_cols));
 }

@@ -49,9 +49,6 @@ static bool prefers_atomics(const card *on, const line_update *u, const index_li
 /* If each item has its own list, sorting would take separate launches for each, so hashing wins at any width. */
 static bool prefers_hashing(const line_update *u, const index_list *list)
 {
-    extern int cumat_tuning[32];
-    if (cumat_tuning[16])
-        return cumat_tuning[16] > 0;
     return list->length <= HASHED_UPDATE_MAX_INDICES && list->limit <= INT32_MAX &&
            (list->count > 1 || list->length * max_i64(u->c.width, 32) * u->c.count <= HASHED_UPDATE_MAX_ELEMENTS);
 }
@@ -99,8 +96,7 @@ op_plan cuda_plan_sort(const card *on, const sort_job *j)
 {
     if (small_sort_fits(on, j->list.length, j->list.limit))
         return (op_plan){"one-launch sort", small_sort, .needs = NEEDS_BAD_INDEX_RECORD};
-    extern int cumat_tuning[32];
-    if (!cumat_tuning[19] && merge_sort_fits(on, j->list.length, j->list.limit))
+    if (merge_sort_fits(on, j->list.length, j->list.limit))
         return (op_plan){"merge sort", merge_sort, merge_sort_bytes(j->list.length), .needs = NEEDS_BAD_INDEX_RECORD};
     return (op_plan){"radix sort", radix_sort, radix_sort_bytes(j->list.length), .needs = NEEDS_BAD_INDEX_RECORD};
 }
