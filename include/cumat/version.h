@@ -7,10 +7,10 @@ extern "C" {
 #endif
 
 #define CUMAT_VERSION_MAJOR 0
-#define CUMAT_VERSION_MINOR 1
+#define CUMAT_VERSION_MINOR 2
 #define CUMAT_VERSION_PATCH 0
 
-/** The version of the library that is loaded, such as "0.1.0". The macros give that of the headers. */
+/** The version of the library that is loaded, such as "0.2.0". The macros give that of the headers. */
 const char *cumat_version(void);
 
 #ifdef __cplusplus

@@ -109,6 +109,6 @@ enum {
      * 68 us for 200 MB on an H100, and at 128x128x128 it takes 66 against 80. */
     WARPGROUP_ABOVE_SIDE = 64,
 
-    /* Every block reads all the offsets. */
+    /* For groups of rows, every block reads all the offsets. A sum over more groups has not been timed on it. */
     WARPGROUP_MOST_GROUPS = 4096,
 };

@@ -203,7 +203,7 @@ int64_t pool_bytes(const pool_job *job)
     return windows_after_first(job->bags.index.length) * TeamShape(job->c.width).packs * piece_bytes;
 }
 
-// The first launch has a thread for every few offsets, even if the positions are few.
+// The first launch checks the offsets, so its grid also grows with their number.
 cudaError_t launch_pool(launch_site site, const pool_job *job, const watched_bags *watched, void *workspace)
 {
     const TeamShape shape(job->c.width);

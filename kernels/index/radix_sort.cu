@@ -234,22 +234,22 @@ int64_t radix_sort_bytes(int64_t length)
 }
 
 cudaError_t launch_radix_sort(launch_site site, const watched_indices *indices, int64_t first_line,
-                              const sorted_index *sorted, void *memory)
+                              const sorted_index *sorted, void *workspace)
 {
     const SortedIndices view(*sorted);
-    const Workspace workspace(memory, sorted->length);
+    const Workspace parts(workspace, sorted->length);
     const auto passes = static_cast<int>(ceil_div(bits_in(view.limit | 1), digit_bits));
     // The passes go to and fro, and the last must end in the sorted index.
-    Entries from = {view.lines, view.positions}, to = workspace.spare;
+    Entries from = {view.lines, view.positions}, to = parts.spare;
     if (passes % 2 != 0)
         std::swap(from, to);
     Grid grid = {ceil_div(sorted->length, tile_entries), block_threads};
-    CUDA_TRY(cudaMemsetAsync(workspace.totals, 0, Workspace::totals_bytes, site.stream));
-    CUDA_TRY(launch(site, grid, count_digits_kernel, *indices, first_line, view, from.lines, workspace, passes));
+    CUDA_TRY(cudaMemsetAsync(parts.totals, 0, Workspace::totals_bytes, site.stream));
+    CUDA_TRY(launch(site, grid, count_digits_kernel, *indices, first_line, view, from.lines, parts, passes));
     grid.use_pdl = true;
     for (int pass = 0; pass < passes; pass++, std::swap(from, to)) {
         const Entries given = {from.lines, pass > 0 ? from.positions : nullptr};
-        CUDA_TRY(launch(site, grid, sort_by_digit_kernel, given, to, view.length, workspace, pass));
+        CUDA_TRY(launch(site, grid, sort_by_digit_kernel, given, to, view.length, parts, pass));
     }
     return list_long_runs(site, view);
 }

@@ -4,8 +4,8 @@
 // table and its state are read and written once.
 //
 // Most runs are so short that a team would spend its time on setting each up. So in the usual case short_runs.cu takes
-// those, and the teams here take only the runs that the sorted index lists as long. Otherwise there is a team for each
-// entry, and those at the start of a run take it.
+// those, and the teams here take only the runs that the sorted index lists as long. Otherwise the teams go through all
+// the entries, and take the runs that start there.
 #include "kernels/index/row_steps.cuh"
 
 namespace

@@ -6,7 +6,7 @@
 // at a time, which keeps that many loads in flight.
 //
 // A segment's own team runs only its first piece. A launch before it runs the later pieces of all segments side by
-// side, and leaves them in the workspace. That launch has a team for each window of PIECE_ENTRIES terms, because at
+// side, and leaves them in the workspace. Its teams take windows of PIECE_ENTRIES terms, because at
 // most one later piece starts in a window. So nothing has to list the long segments. From sm_90 on the two launches
 // overlap, and only a team with a long segment waits for the first.
 #pragma once

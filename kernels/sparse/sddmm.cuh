@@ -71,7 +71,7 @@ struct SampleTasks {
         __syncthreads();
     }
 
-    // One past the last has no slots.
+    // From `count` on, a task has no slots.
     __device__ Task operator[](unsigned number) const
     {
         if (number >= count)

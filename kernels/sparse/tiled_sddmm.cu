@@ -1,9 +1,9 @@
 // SDDMM for long lines and a pattern that is about one percent full. A row then has too few entries among the lines
 // that fit in shared memory, and reading a line of b from L2 for every entry is still slow.
 //
-// A block takes a square tile of the pattern, and computes up to 2,048 of its entries at once. They all go along their
-// lines at about one pace, 128 bytes at a time. Each row and column of the tile has several entries, and so all but the
-// first of them find those bytes in L1.
+// A block takes a square tile of the pattern, and computes up to 2,048 of its entries (half that in f64) at once. They
+// all go along their lines at about one pace, 128 bytes at a time. Each row and column of the tile has several entries,
+// and so all but the first of them find those bytes in L1.
 #include "kernels/common/stored_row.cuh"
 #include "kernels/sparse/sddmm.cuh"
 #include "kernels/sparse/tuning.h"
@@ -85,9 +85,10 @@ __global__ void __launch_bounds__(sampling_threads, 1)
     }
 }
 
+// Padding counts as entries, and a row may have more slots than there are columns.
 double density_of(const sparse_span &s)
 {
-    return static_cast<double>(s.nnz) / static_cast<double>(s.rows) / static_cast<double>(s.cols);
+    return fmin(static_cast<double>(s.nnz) / static_cast<double>(s.rows) / static_cast<double>(s.cols), 1.0);
 }
 
 int64_t tiles_with(const sparse_span &s, int side)
@@ -112,11 +113,11 @@ bool tiled_sddmm_pays(const card *on, const sddmm_job *p)
 {
     const int64_t size = cumat_type_size(p->c.type);
     if (!is_wide(p->a) || !is_wide(p->b) || p->a.width > MAX_SERIAL_TERMS ||
+        p->a.width * size < SPARSE_TILED_SAMPLES_FROM_BYTES ||
         max_i64(p->a.line_stride, p->b.line_stride) * size > UINT32_MAX)
         return false;
     const int side = side_of_tile(on, *p);
-    return p->a.width * size >= SPARSE_TILED_SAMPLES_FROM_BYTES &&
-           density_of(p->pattern) * static_cast<double>(min_i64(side, min_i64(p->pattern.rows, p->pattern.cols))) >=
+    return density_of(p->pattern) * static_cast<double>(min_i64(side, min_i64(p->pattern.rows, p->pattern.cols))) >=
                SPARSE_TILED_SAMPLES_FROM_USES &&
            ceil_div(p->pattern.cols, side) <= UINT16_MAX;
 }

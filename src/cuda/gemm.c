@@ -82,12 +82,16 @@ static cumat_status gemm_with_fused_epilogue(execution ex, const void *job)
 static bool fuses_epilogue(const card *on, const gemm_with_job *job)
 {
     const gemm_job *p = &job->product;
-    if (route_of(on) == CUMAT_ROUTE_VENDOR || is_empty(p->a) || p->form.alpha == 0)
+    const gemm_epilogue *e = &job->epilogue;
+    const bool saves_passes =
+        e->bias.data || e->pre_activation.data || e->activation != CUMAT_ACTIVATION_NONE || is_16_bit(p->c.type);
+    if (!saves_passes || route_of(on) == CUMAT_ROUTE_VENDOR || is_empty(p->a) || p->form.alpha == 0)
         return false;
     const gemm_outline g = outline_of(p);
     const warpgroup_job converted = for_warpgroups(job);
-    return takes_warpgroups(on, &converted) && splits_in_mode(on, p->form.type, &g.shape).length >= g.shape.k &&
-           (!job->epilogue.bias.data || as_column(job->epilogue.bias).row_stride == 1);
+    return takes_tiled_gemm(on, &g) && takes_warpgroups(on, &converted) &&
+           splits_in_mode(on, p->form.type, &g.shape).length >= g.shape.k &&
+           (!e->bias.data || as_column(e->bias).row_stride == 1);
 }
 
 op_plan cuda_plan_gemm_with(const card *on, const gemm_with_job *j)

@@ -105,9 +105,22 @@ START_TEST(each_kernel_has_the_bits_of_the_cpu)
     REQUIRE(strstr(log, route), "it took another route: %.2000s", log);
 }
 
+static void samples_of_padded_rows(int variant)
+{
+    const int64_t rows = 4, cols = 3, slots = 8000;
+    sample(variant, random_matrix(variant, rows, cols, slots, slots), rows, cols, variant & 4 ? 512 : 4);
+}
+
+START_TEST(a_pattern_may_have_far_more_slots_than_columns)
+{
+    static const int row_sparse_variants[] = {2, 3, 6, 7};
+    expect_bits_of_cpu(samples_of_padded_rows, row_sparse_variants[_i], CUMAT_MATH_PORTABLE);
+}
+
 SUITE_THAT_NEEDS(cuda_sparse_kernels, missing_gpu)
 {
     tcase_add_loop_test(add_case(suite, "few", ""), each_kernel_has_the_bits_of_the_cpu, 0, LENGTH(kernels));
+    tcase_add_loop_test(add_case(suite, "padding", ""), a_pattern_may_have_far_more_slots_than_columns, 0, 4);
     tcase_add_loop_test(add_case(suite, "variants", "long"), each_kernel_has_the_bits_of_the_cpu, LENGTH(kernels),
                         8 * LENGTH(kernels));
 }

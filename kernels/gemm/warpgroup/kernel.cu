@@ -140,7 +140,7 @@ __device__ void consume(const WarpgroupParams &p, Ring tiles, Ring stages, unsig
 
 // ---- The kernel ----
 
-// The blocks share this check, and one warp of each must call it. It also fetches the offsets for the scheduler.
+// The blocks share this check, and one warp of each must call it.
 __device__ bool has_bad_offset(const index_list &offsets)
 {
     bool is_any_bad = false;

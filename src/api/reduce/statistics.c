@@ -49,7 +49,7 @@ static cumat_status reduce(device *dev, const reduce_job *job)
 }
 
 /* A column sum is a batch sum whose items are the rows. A batch sum writes adjacent elements, so a c with gaps goes
- * through a packed copy, as does one of 16 bits. */
+ * through a packed copy. */
 cumat_status sum_columns(execution ex, double alpha, span a, double beta, span c)
 {
     const cumat_type type = computing_type(c.type) == computing_type(a.type) ? c.type : computing_type(a.type);
