@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="change nothing, and fail if a file is out of date")
     check = parser.parse_args().check
 
-    results = Results(ROOT / "bench/results/h100.tsv", ROOT / "bench/pytorch-h100.tsv")
+    results = Results(*ROOT.glob("bench/results/*.tsv"), *sorted(ROOT.glob("bench/*.tsv")))
     texts = {
         "README.md": with_figures(ROOT / "README.md", results),
         "docs/performance.md": with_figures(ROOT / "docs/performance.md", results),

@@ -11,6 +11,22 @@ from results import Results, Times
 Passage = Callable[[Results], str]
 PASSAGES: dict[str, Passage] = {}
 
+# How the manual names the contenders of the results files.
+PEERS = {
+    "alg1": "cuSPARSE",
+    "alg2": "cuSPARSE",
+    "alg3": "cuSPARSE",
+    "atomic": "atomics",
+    "atomic-x4": "atomics",
+    "cuembed": "cuEmbed",
+    "cusparse": "cuSPARSE",
+    "grouped": "cuBLAS",
+    "looped": "cuBLAS, looped",
+    "sputnik": "Sputnik",
+    "torch": "PyTorch",
+    "torch.grouped_mm": "PyTorch",
+}
+
 
 def passage(write: Passage) -> Passage:
     PASSAGES[write.__name__] = write
@@ -65,6 +81,8 @@ def headlines(r: Results) -> list[Headline]:
         ("131,072 products of 16x16x16 in bf16", "cuBLAS", "batched16", "bf16 16x16x16 batch 131072 NN"),
         ("12,000 products of 512x4x4", "cuBLAS", "lopsided", "512x4x4 batch 12000 NN"),
         ("Sum of 64 products of 64x147x12544", "cuBLAS", "reduce", "64x147x12544 batch 64"),
+        ("128 groups of rows, each times 2048x768, in bf16", "cuBLAS", "grouped", "bf16 groups 128 rows 2048 k 2048 n 768"),
+        ("SGD step from 16,384 bags of 32 rows of 128", "cuEmbed", "bag-step", "rows 1000000 width 128 bags 16384 of 32 zipf"),
         ("Ordered update, 1,048,576 Zipf rows of 128", "atomics", "select", "n 1048576 width 128 rows 1000000 zipf"),
         ("Ordered update, 8,192 Zipf rows of 512", "atomics", "select", "n 8192 width 512 rows 50000 zipf"),
         (
@@ -93,13 +111,15 @@ def modes(r: Results) -> str:
     f32, bf16 = (
         1 / r.at("large", f"{kind} 4096x4096x4096 batch 1 NN").speed_up("cumat-portable") for kind in ("f32", "bf16")
     )
+    (step,) = r.of("gpt2").values()
     items = [
         "The default mode gives the same bits on every run, on one kind of device. The figures above are in this mode.",
         f"The portable mode gives the same bits on the CPU and on every GPU. Its batched f32 products are still "
         f"{batches:.1f} times as fast as cuBLAS's. A product of 4096 cubed takes {f32:.1f} times as long as cuBLAS's "
-        f"in f32, and {bf16:.0f} times in bf16.",
-        "The portable-tensor mode promises the same, and keeps Hopper's tensor cores for 16-bit products. It has not "
-        "yet been timed on a GPU.",
+        "in f32, but cannot use tensor cores in 16 bits.",
+        f"The portable-tensor mode promises the same, and keeps Hopper's tensor cores. That product in bf16 takes "
+        f"{bf16:.2f} times as long as cuBLAS's. A training step of GPT-2 takes {step['cumat-portable'] / 1000:.1f} ms, "
+        f"where PyTorch's, whose bits do not repeat, takes {step.peer / 1000:.1f} ms.",
     ]
     return "\n".join(fill(item, 120, initial_indent="- ", subsequent_indent="  ") for item in items)
 
@@ -118,7 +138,7 @@ def ceilings(r: Results) -> str:
 @passage
 def losses(r: Results) -> str:
     def row(work: str, op: str) -> list[str]:
-        shapes = r.of(op)
+        shapes = r.contested(op)
         lost = {s: t for s, t in shapes.items() if t["cumat"] > max(1.05 * t.peer, t.peer + 1)}
         worst = min(lost, key=lambda shape: lost[shape].speed_up(), default=None)
         mean = geometric_mean(t.speed_up() for t in shapes.values())
@@ -129,11 +149,19 @@ def losses(r: Results) -> str:
         row("Batched GEMM", "batched"),
         row("The same in bf16", "batched16"),
         row("The same with a side over 64", "lopsided"),
+        row("Grouped GEMM", "grouped"),
         row("Sums of products", "reduce"),
         row("Batch sums", "sum"),
         row("Ordered updates, against atomics", "select"),
+        row("The same from short lists", "short"),
+        row("Pooled rows, against cuEmbed", "bag"),
+        row("A step from their gradient", "bag-step"),
         row("Sparse products", "spmm"),
-        row("The same with a fresh matrix", "fresh"),
+        row("The same with a few columns", "narrow"),
+        row("The same when pruned, against Sputnik", "pruned"),
+        row("Sampled products, against Sputnik too", "sampled"),
+        row("Sparse products with a fresh matrix", "fresh"),
+        row("Layer norm, against PyTorch", "norm"),
     ]
     return table("work | geometric mean of the speed-ups | shapes lost | the worst | its speed-up", rows)
 
@@ -149,7 +177,7 @@ def batched(r: Results) -> str:
 
 def against_strided(r: Results, op: str) -> str:
     rows = ([s, *cells(t, "cumat", "cumat-portable", "strided", "floor"), speed_up(t)] for s, t in r.of(op).items())
-    return table("m x n x k | cumat | portable | cuBLAS | floor | speed-up", rows)
+    return table("m x n x k | cumat | portable modes | cuBLAS | floor | speed-up", rows)
 
 
 @passage
@@ -199,6 +227,57 @@ def reduce(r: Results) -> str:
 
     header = "m x n x k | f32 | list | looped | GEMV | speed-up | TF32 | f64 | bf16 | MB | GEMV MB"
     return table(header, (row(untyped(shape)) for shape in r.of("reduce", "f32")))
+
+
+def against_best(r: Results, heading: str, *ops: str) -> str:
+    rows = (
+        [f"{op} {shape}" if len(ops) > 1 else shape, us(t["cumat"]), f"{us(t.peer)}, {PEERS[t.best_peer]}", speed_up(t)]
+        for op in ops
+        for shape, t in r.contested(op).items()
+    )
+    return table(f"{heading} | cumat | the best peer | speed-up", rows)
+
+
+@passage
+def grouped(r: Results) -> str:
+    return against_best(r, "groups, rows, k, n", "grouped")
+
+
+@passage
+def bags(r: Results) -> str:
+    return against_best(r, "table, bags", "bag", "bag-step")
+
+
+@passage
+def adam(r: Results) -> str:
+    worst = max(t["cumat-adam"] / t["cumat"] for t in r.of("bag-step", "f32").values())
+    return f"With Adam, the step takes at most {worst:.2f} times as long as with SGD."
+
+
+@passage
+def short(r: Results) -> str:
+    return against_best(r, "indices, width, table", "short")
+
+
+@passage
+def specialists(r: Results) -> str:
+    return against_best(r, "sparse matrix, dense width", "narrow", "pruned", "sampled")
+
+
+@passage
+def norm(r: Results) -> str:
+    return against_best(r, "rows x cols", "norm")
+
+
+@passage
+def gpt2(r: Results) -> str:
+    (step,), (memory,) = r.of("gpt2").values(), r.of("peak-MB").values()
+    ours, theirs, repeatable = (step[who] / 1000 for who in ("cumat-portable", "torch-graph", "torch-deterministic-graph"))
+    return paragraph(
+        f"A step takes {ours:.1f} ms in the portable-tensor mode, and memory peaks at "
+        f"{memory['cumat-portable'] / 1000:.1f} GB. PyTorch takes {theirs:.1f} ms, or {repeatable:.1f} ms with its "
+        "deterministic algorithms, using autocast, fused attention and fused AdamW, replayed as one graph."
+    )
 
 
 @passage
@@ -273,8 +352,8 @@ def as_csr(r: Results) -> str:
 
 @passage
 def softmax(r: Results) -> str:
-    rows = ([shape, *cells(t, "cumat", "floor")] for shape, t in r.of("softmax", "f32", "f64").items())
-    return table("rows x cols | cumat | floor", rows)
+    rows = ([shape, *cells(t, "cumat", "torch.softmax", "floor")] for shape, t in r.of("softmax", "f32", "f64").items())
+    return table("rows x cols | cumat | PyTorch | floor", rows)
 
 
 @passage
@@ -292,8 +371,7 @@ def portable(r: Results) -> str:
     )
     return paragraph(
         f"Against the best of cuBLAS in f32, the geometric mean of its speed-up is {batches:.2f} on the batched shapes "
-        f"above and {sums:.2f} on the sums of products. On large products it comes near cuBLAS in f32 and f64. In bf16 "
-        "it cannot use tensor cores, and is somewhat slower than in f32. Each cell is our time and cuBLAS's:"
+        f"above and {sums:.2f} on the sums of products. On large products, each cell is our time and cuBLAS's:"
     )
 
 

@@ -8,8 +8,16 @@ class Times(dict[str, float]):
     """Each contender's figure on one shape."""
 
     @property
+    def peers(self) -> list[str]:
+        return [who for who in self if who != "floor" and not who.startswith("cumat")]
+
+    @property
+    def best_peer(self) -> str:
+        return min(self.peers, key=self.__getitem__)
+
+    @property
     def peer(self) -> float:
-        return min(time for who, time in self.items() if who != "floor" and not who.startswith("cumat"))
+        return self[self.best_peer]
 
     def speed_up(self, ours: str = "cumat") -> float:
         return self.peer / self[ours]
@@ -34,3 +42,7 @@ class Results:
             for (its_op, shape), times in self._times.items()
             if its_op == op and shape.startswith(prefix)
         }
+
+    def contested(self, op: str) -> dict[str, Times]:
+        """The operation's shapes on which a peer has been timed too."""
+        return {shape: times for shape, times in self.of(op).items() if times.peers}
