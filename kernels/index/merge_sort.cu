@@ -81,8 +81,7 @@ __global__ void __launch_bounds__(merge_threads)
 
 bool merge_sort_fits(const card *on, int64_t length, int64_t limit)
 {
-    const int64_t most_parts = limit <= UINT16_MAX ? MERGE_SORT_MAX_PARTS_OF_FEW_LINES : MERGE_SORT_MAX_PARTS;
-    if (length > most_parts * SMALL_SORT_MAX_INDICES)
+    if (length > int64_t{MERGE_SORT_MAX_PARTS} * SMALL_SORT_MAX_INDICES)
         return false;
     const Parts parts(on, length);
     return small_sort::fits(on, parts.multiprocessors, parts.length, limit);

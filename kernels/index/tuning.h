@@ -33,17 +33,15 @@ enum {
      */
     UPDATE_VECTOR_BURST = 2,
 
-    /* The most parts for the merge sort. Below 65,536 lines the radix sort needs only two passes, and so takes over
-     * sooner. On an H200:
+    /* The most parts for the merge sort. The table's size plays no part, so that scratch memory does not depend on it.
+     * On an H200:
      *
      *     indices     lines   merge   radix
-     *      40000      30000      24      23
-     *     131072      50000      33      27
-     *      65536    1000000      26      30
-     *     131072    1000000      34      33
+     *       65536   1000000      26      30
+     *      131072   1000000      34      33
+     *      131072     50000      33      27
      */
     MERGE_SORT_MAX_PARTS = 8,
-    MERGE_SORT_MAX_PARTS_OF_FEW_LINES = 3,
 
     /* The most elements of a for the hashed update, in which every block reads the whole list. On an H200, with Zipf
      * indices:

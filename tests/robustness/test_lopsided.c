@@ -38,14 +38,29 @@ static int side;
         compare(output, statuses, #call);                                                                              \
     } while (0)
 
+/* The portable modes do not promise the payload or the sign of a NaN. */
+static bool differs_only_in_nans(pair output)
+{
+    const cumat_layout l = cumat_matrix_layout(output.on[TESTED]);
+    double *x = downloaded(output.on[TESTED]), *y = downloaded(output.on[REFERENCE]);
+    bool is_same = true, has_nan = false;
+    for (int64_t i = 0; i < l.count * l.rows * l.cols; i++) {
+        has_nan |= isnan(x[i]) != 0;
+        is_same &= isnan(x[i]) ? isnan(y[i]) != 0 : x[i] == y[i] && !signbit(x[i]) == !signbit(y[i]);
+    }
+    free(y);
+    free(x);
+    return is_same && has_nan;
+}
+
 /* A call may refuse a shape, such as a maximum of nothing, but only on both sides. */
 static void compare(pair output, const cumat_status statuses[SIDES], const char *call)
 {
     const cumat_status status = statuses[TESTED];
     REQUIRE(status == statuses[REFERENCE] && (status == CUMAT_OK || status == CUMAT_SHAPE_MISMATCH), "%s: %s: %s",
             trial, call, cumat_last_error());
-    REQUIRE(first_difference(output.on[TESTED], output.on[REFERENCE]) < 0, "%s: %s differs from the CPU's", trial,
-            call);
+    REQUIRE(first_difference(output.on[TESTED], output.on[REFERENCE]) < 0 || differs_only_in_nans(output),
+            "%s: %s differs from the CPU's", trial, call);
 }
 
 /* A view with uniform values from `low` up to `high`, and its packed copy. */

@@ -134,7 +134,9 @@ SmallLayout::SmallLayout(const SmallJob &job, const Blocking &b)
         panel.next_down = distance({b.slice.m, 0, 0});
         panel.next_across = distance({0, b.slice.n, 0});
         panel.next_k = distance({0, 0, b.slice.k});
-        panel.offset = operand != C || c_is_apart ? int_round_up(end, cache_line_bytes) : start;
+        // A c that is apart also starts past what overhanging tiles read, so that racecheck sees no hazard there.
+        const int free_from = operand == C ? shared_bytes : end;
+        panel.offset = operand != C || c_is_apart ? int_round_up(free_from, cache_line_bytes) : start;
         const Extent extent = stored_extent(operand, panel.transposed, b.slice);
         const int item_bytes =
             (takes_mirror(job, panel, operand, extent) ? mirror : pad)(panel, job, b, operand, extent);

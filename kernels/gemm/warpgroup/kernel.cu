@@ -163,8 +163,11 @@ __global__ void __launch_bounds__(most_threads, 1) warpgroup_gemm_kernel(const _
         tiles.make_mbarriers(1, consumer_warps + 2);
     if (role == CHECKER)
         stages.make_mbarriers(2, consumer_warps);
-    if (role == A_PRODUCER || role == B_PRODUCER)
-        (role == A_PRODUCER ? p.a : p.b).prefetch();
+    // If the map is chosen at run time, the assembler of CUDA 12.4 gives the prefetch a wrong address.
+    if (role == A_PRODUCER) {
+        p.a.prefetch();
+        p.b.prefetch();
+    }
     __syncthreads();
     pdl_launch_dependents();
     pdl_wait();

@@ -31,13 +31,14 @@ static void drop_spare(gpu *g, cudaStream_t stream)
     g->spare = (spare_block){0};
 }
 
+/* A partial cp.async reads only the start of its vector, but memcheck wants all 16 bytes to be allocated. */
 static cumat_status take_from_pool(gpu *g, storage *memory, cudaStream_t stream)
 {
     const device *dev = &g->base;
     size_t bytes = (size_t)memory->bytes;
     cudaError_t error = memory->bytes > dev->info.memory_bytes
                             ? cudaErrorMemoryAllocation
-                            : cudaMallocFromPoolAsync(&memory->data, bytes, g->pool, stream);
+                            : cudaMallocFromPoolAsync(&memory->data, (bytes + 15) / 16 * 16, g->pool, stream);
     if (error == cudaErrorMemoryAllocation)
         return fail(CUMAT_OUT_OF_MEMORY, "cannot allocate %zu bytes on %s, where this context is using %" PRId64, bytes,
                     dev->info.device, (int64_t)dev->bytes_in_use);
