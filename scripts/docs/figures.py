@@ -81,8 +81,18 @@ def headlines(r: Results) -> list[Headline]:
         ("131,072 products of 16x16x16 in bf16", "cuBLAS", "batched16", "bf16 16x16x16 batch 131072 NN"),
         ("12,000 products of 512x4x4", "cuBLAS", "lopsided", "512x4x4 batch 12000 NN"),
         ("Sum of 64 products of 64x147x12544", "cuBLAS", "reduce", "64x147x12544 batch 64"),
-        ("128 groups of rows, each times 2048x768, in bf16", "cuBLAS", "grouped", "bf16 groups 128 rows 2048 k 2048 n 768"),
-        ("SGD step from 16,384 bags of 32 rows of 128", "cuEmbed", "bag-step", "rows 1000000 width 128 bags 16384 of 32 zipf"),
+        (
+            "128 groups of rows, each times 2048x768, in bf16",
+            "cuBLAS",
+            "grouped",
+            "bf16 groups 128 rows 2048 k 2048 n 768",
+        ),
+        (
+            "SGD step from 16,384 bags of 32 rows of 128",
+            "cuEmbed",
+            "bag-step",
+            "rows 1000000 width 128 bags 16384 of 32 zipf",
+        ),
         ("Ordered update, 1,048,576 Zipf rows of 128", "atomics", "select", "n 1048576 width 128 rows 1000000 zipf"),
         ("Ordered update, 8,192 Zipf rows of 512", "atomics", "select", "n 8192 width 512 rows 50000 zipf"),
         (
@@ -272,7 +282,9 @@ def norm(r: Results) -> str:
 @passage
 def gpt2(r: Results) -> str:
     (step,), (memory,) = r.of("gpt2").values(), r.of("peak-MB").values()
-    ours, theirs, repeatable = (step[who] / 1000 for who in ("cumat-portable", "torch-graph", "torch-deterministic-graph"))
+    ours, theirs, repeatable = (
+        step[who] / 1000 for who in ("cumat-portable", "torch-graph", "torch-deterministic-graph")
+    )
     return paragraph(
         f"A step takes {ours:.1f} ms in the portable-tensor mode, and memory peaks at "
         f"{memory['cumat-portable'] / 1000:.1f} GB. PyTorch takes {theirs:.1f} ms, or {repeatable:.1f} ms with its "
