@@ -22,7 +22,7 @@ static double ulps(cumat_type type, double got, long double right)
 {
     const double nearest = rounded(type, right);
     if (isnan(nearest) || right == 0 || (isinf(nearest) && isinf(got)))
-        return (isnan(nearest) ? isnan(got) : got == nearest && !signbit(got) == !signbit(nearest)) ? 0 : INFINITY;
+        return is_same_value(got, nearest) ? 0 : INFINITY;
     const int lowest = type == CUMAT_F32 ? FLT_MIN_EXP - 1 : DBL_MIN_EXP - 1;
     const int exponent = ilogbl(right) < lowest ? lowest : ilogbl(right);
     return isnan(got) ? INFINITY : (double)(fabsl(got - right) / ldexpl(epsilon_of(type), exponent));

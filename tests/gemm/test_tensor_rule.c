@@ -17,11 +17,6 @@ static cumat_type use_tensor_mode(int variant)
     return variant % 2 == 0 ? CUMAT_F16 : CUMAT_BF16;
 }
 
-static bool is_same(double x, double y)
-{
-    return (x == y && signbit(x) == signbit(y)) || (isnan(x) && isnan(y));
-}
-
 static const struct {
     const char *what;
     cumat_type type;
@@ -58,8 +53,9 @@ START_TEST(sums_that_were_worked_by_hand)
     cumat_matrix *c = zeros(CUMAT_F32, 1, 1, 1);
     OK(cumat_gemm(1, with_values(type, 1, 1, k, worked_sums[_i].a), N, with_values(type, 1, k, 1, worked_sums[_i].b), N,
                   0, c));
-    REQUIRE(is_same(element_of(c, 0, 0), worked_sums[_i].sum), "%s: got %a", worked_sums[_i].what, element_of(c, 0, 0));
-    REQUIRE(is_same(tensor_rule_sum(type, worked_sums[_i].a, 1, worked_sums[_i].b, 1, k), worked_sums[_i].sum),
+    REQUIRE(is_same_value(element_of(c, 0, 0), worked_sums[_i].sum), "%s: got %a", worked_sums[_i].what,
+            element_of(c, 0, 0));
+    REQUIRE(is_same_value(tensor_rule_sum(type, worked_sums[_i].a, 1, worked_sums[_i].b, 1, k), worked_sums[_i].sum),
             "%s: the oracle differs", worked_sums[_i].what);
 }
 
@@ -90,7 +86,7 @@ START_TEST(sums_that_were_taken_from_a_card)
         memcpy(&expected, &card_sums[i].sum, sizeof expected);
         OK(cumat_gemm(1, from_hexadecimal(card_sums[i].type, 1, 32, card_sums[i].a), N,
                       from_hexadecimal(card_sums[i].type, 32, 1, card_sums[i].b), N, 0, c));
-        REQUIRE(is_same(element_of(c, 0, 0), expected), "sum %d is %a, not %a", i, element_of(c, 0, 0), expected);
+        REQUIRE(is_same_value(element_of(c, 0, 0), expected), "sum %d is %a, not %a", i, element_of(c, 0, 0), expected);
     }
 }
 
@@ -172,7 +168,7 @@ static void expect_rounded(const cumat_matrix *c, const cumat_matrix *in_f32, co
     double *got = downloaded(c);
     double *expected = downloaded(packed_copy(cumat_matrix_type(c), in_f32, N));
     for (int64_t i = 0; i < l.count * l.rows * l.cols; i++)
-        REQUIRE(is_same(got[i], expected[i]),
+        REQUIRE(is_same_value(got[i], expected[i]),
                 "%s: element %" PRId64 " of %" PRId64 " x %" PRId64 " x %" PRId64 " is %a, not %a", what, i, l.count,
                 l.rows, l.cols, got[i], expected[i]);
     free(got);

@@ -28,9 +28,7 @@ static void check_row(const guarded *a, const guarded *values, const guarded *in
     for (int64_t j = 0; j < values->layout.cols; j++) {
         const double value = value_after(values, item, row, j);
         REQUIRE(value_after(indices, item, row, j) == (double)sorted[j].col, "place %d has the wrong column", (int)j);
-        REQUIRE(isnan(value) ? isnan(sorted[j].value)
-                             : value == sorted[j].value && !signbit(value) == !signbit(sorted[j].value),
-                "place %d has %g, not %g", (int)j, value, sorted[j].value);
+        REQUIRE(is_same_value(value, sorted[j].value), "place %d has %g, not %g", (int)j, value, sorted[j].value);
     }
     free(sorted);
 }

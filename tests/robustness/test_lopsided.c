@@ -46,7 +46,7 @@ static bool differs_only_in_nans(pair output)
     bool is_same = true, has_nan = false;
     for (int64_t i = 0; i < l.count * l.rows * l.cols; i++) {
         has_nan |= isnan(x[i]) != 0;
-        is_same &= isnan(x[i]) ? isnan(y[i]) != 0 : x[i] == y[i] && !signbit(x[i]) == !signbit(y[i]);
+        is_same &= is_same_value(x[i], y[i]);
     }
     free(y);
     free(x);

@@ -314,6 +314,11 @@ double element_of(const cumat_matrix *matrix, int64_t row, int64_t col)
     return value;
 }
 
+bool is_same_value(double x, double y)
+{
+    return isnan(x) ? isnan(y) != 0 : x == y && !signbit(x) == !signbit(y);
+}
+
 int64_t first_difference(const cumat_matrix *matrix, const cumat_matrix *other)
 {
     const cumat_type type = cumat_matrix_type(matrix);

@@ -98,6 +98,9 @@ void expect_all(const cumat_matrix *matrix, double value);
 /* The two have one type, one number of elements and the same bits. */
 void expect_equal(const cumat_matrix *matrix, const cumat_matrix *other);
 
+/* Zeros must agree in their sign, and a NaN matches any NaN. */
+bool is_same_value(double x, double y);
+
 /* The position of the first element whose bits differ, or -1. */
 int64_t first_difference(const cumat_matrix *matrix, const cumat_matrix *other);
 
