@@ -55,7 +55,7 @@ static int report_skips(SRunner *runner)
 int run_suites(int argc, char **argv)
 {
     if (argc < 2) {
-        fprintf(stderr, "usage: %s DEVICE [SUITE...]\n", argv[0]);
+        fprintf(stderr, "usage: %s DEVICE [SUITE... | --list | --probe]\n", argv[0]);
         return EXIT_FAILURE;
     }
     device_name = argv[1];
@@ -65,6 +65,11 @@ int run_suites(int argc, char **argv)
     cumat_context_destroy(probe);
     if (argc == 3 && strcmp(argv[2], "--probe") == 0)
         return EXIT_SUCCESS;
+    if (argc == 3 && strcmp(argv[2], "--list") == 0) {
+        for (const suite_entry *entry = suites; entry; entry = entry->next)
+            puts(entry->name);
+        return EXIT_SUCCESS;
+    }
 
     bool any_chosen = false;
     SRunner *runner = srunner_create(NULL);
