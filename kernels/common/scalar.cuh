@@ -91,7 +91,18 @@ __device__ Pack<float, N> widen_each(cumat_type type, const Pack<uint16_t, N> &b
 {
     if (type == CUMAT_F16)
         return convert_each<float>(same_bits<f16>(bits));
-    return convert_each<float>(same_bits<bf16>(bits));
+    if constexpr (N % 2 ==
+                  0) { // Each half of a word takes one instruction, where the compiler would use three for both.
+        Pack<unsigned, N / 2> words;
+        memcpy(&words, &bits, sizeof words);
+        Pack<float, N> values;
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            values.at[i] = __uint_as_float(i % 2 == 0 ? words.at[i / 2] << 16 : words.at[i / 2] & 0xFFFF0000);
+        return values;
+    } else {
+        return convert_each<float>(same_bits<bf16>(bits));
+    }
 }
 
 template <int N>

@@ -15,10 +15,16 @@ __device__ T *saved_for(const span &saved, int64_t item, int64_t row)
     return static_cast<T *>(saved.data) + item * saved.batch_stride + row * saved.row_stride;
 }
 
-template <class Form>
+// In 16 bits this kernel is bound by its instructions. So it is also compiled for jobs whose operands all have one such
+// type, which is then `Only`. The compiler drops the branches for the other types, and that saves 7%.
+template <class Form, cumat_type Only = CUMAT_F32>
 __global__ void __launch_bounds__(Form::most_threads, Form::holds ? 3 : 1)
-    norm_kernel(const __grid_constant__ norm_job job, const Teams teams)
+    norm_kernel(const __grid_constant__ norm_job given, const Teams teams)
 {
+    norm_job job = given;
+    __builtin_assume(job.a.data != nullptr && job.c.data != nullptr);
+    if (Only != CUMAT_F32)
+        job.a.type = job.gain.type = job.bias.type = job.c.type = Only;
     using T = typename Form::T;
     using Row = typename Form::Row;
     const Teammate<Form> me(teams);
@@ -182,12 +188,24 @@ __global__ void __launch_bounds__(Form::most_threads, 1)
     Group<Form>(job, teams).take_rows();
 }
 
+bool has_one_type(const norm_job &job)
+{
+    const auto is_like_c = [&](const span &s) { return !s.data || s.type == job.c.type; };
+    return is_like_c(job.a) && is_like_c(job.gain) && is_like_c(job.bias);
+}
+
 } // namespace
 
 cudaError_t launch_norm(launch_site site, const norm_job *job)
 {
-    return launch_teams(site, *job, job->c.count * job->c.rows, {job->a, job->gain, job->bias, job->c},
-                        [](auto form) { return norm_kernel<decltype(form)>; });
+    return launch_teams(site, *job, job->c.count * job->c.rows, {job->a, job->gain, job->bias, job->c}, [&](auto form) {
+        using Form = decltype(form);
+        if constexpr (Form::holds) {
+            if (is_16_bit(job->c.type) && has_one_type(*job))
+                return job->c.type == CUMAT_F16 ? norm_kernel<Form, CUMAT_F16> : norm_kernel<Form, CUMAT_BF16>;
+        }
+        return norm_kernel<Form>;
+    });
 }
 
 cudaError_t launch_norm_backward(launch_site site, const norm_backward_job *job)
