@@ -81,15 +81,19 @@ enum {
      * with those and 430 with wide ones. */
     GIANT_RUN_AT_LEAST = 448,
 
-    /* How many blocks work on long runs. Only the device knows how many such runs there are, so the host takes the
-     * larger of two estimates. Idle blocks delay the others, and with too few, runs queue behind a giant. On Zipf
-     * indices:
+    /* How many blocks of short runs there are for each block of long runs. A small job has two or three of the latter
+     * for each multiprocessor. Idle blocks delay the others, and with too few, runs queue behind a giant. On an H200,
+     * with Zipf indices:
      *
-     *     shape           blocks for long runs            time
-     *     8192 x 512      2 for each multiprocessor       22.6
-     *                     6 for each multiprocessor       24.3
-     *     1048576 x 128   1 for 64 blocks of short runs   13% more than with 1 for 16
+     *     shape           1 for 4   1 for 16   1 for 32
+     *     200000 x 64          48         54         54
+     *     65536 x 768         105        101         99
+     *     1048576 x 128       278        270        268
      */
-    LONG_RUN_BLOCKS_PER_MULTIPROCESSOR = 2,
-    SHORT_RUN_BLOCKS_PER_LONG = 8,
+    SHORT_RUN_BLOCKS_PER_LONG_IN_SMALL_JOB = 8,
+    SHORT_RUN_BLOCKS_PER_LONG_IN_LARGE_JOB = 32,
+
+    /* The parts of the entries among which consecutive blocks of short runs take turns. On an H200, 65536 x 768 with
+     * Zipf indices takes 102 in one part and 99 in this many. */
+    SHORT_RUN_PARTS = 32,
 };
