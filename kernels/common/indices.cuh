@@ -54,38 +54,50 @@ __device__ inline bool is_bad(const index_list &list, int64_t position)
     return item < list.count && is_bad_at(&list, item, position - item * list.length);
 }
 
-// The first warp to set the `reported` flag writes the record. The bad index that it met need not be the first, so it
-// searches the list from the start, which makes the report the same on every run. If the caller has overwritten the
-// list in the meantime, the search may find nothing, and the position is reported as unknown.
-__device__ __noinline__ inline void report_first_bad_index(const watched_indices &indices)
+// The position of the list's first bad index, or UNKNOWN_POSITION if it has none. The whole warp must call it.
+__device__ inline int64_t first_bad_position(const index_list &list)
 {
-    const index_list &list = indices.list;
+    for (int64_t first = 0; list.data && first < list.count * list.length; first += warp_threads) {
+        const unsigned bad = __ballot_sync(whole_warp, is_bad(list, first + lane_of_thread()));
+        if (bad != 0)
+            return first + __ffs(static_cast<int>(bad)) - 1;
+    }
+    return UNKNOWN_POSITION;
+}
+
+// The first warp to set the `reported` flag writes the record. The bad index that it met need not be the first, so it
+// searches the call's lists from the start, which makes the report the same on every run. If the caller has overwritten
+// them in the meantime, the search may find nothing, and the position is reported as unknown.
+__device__ __noinline__ inline void report_first_bad_index(const watched_indices &indices, const index_list *later_list)
+{
     const bool taken = lane_of_thread() == 0 && atomicExch(&indices.channel.words->reported, 1) == 0;
     if (!__any_sync(whole_warp, taken))
         return;
-    int64_t first = 0;
-    unsigned bad = 0;
-    while (first < list.count * list.length &&
-           (bad = __ballot_sync(whole_warp, is_bad(list, first + lane_of_thread()))) == 0)
-        first += warp_threads;
+    const index_list *list = &indices.list;
+    int64_t position = first_bad_position(*list);
+    if (position == UNKNOWN_POSITION && later_list) {
+        list = later_list;
+        position = first_bad_position(*list);
+    }
     if (!taken)
         return;
     bad_index *record = indices.channel.record;
-    if (bad == 0) {
+    if (position == UNKNOWN_POSITION) {
         record->call = indices.call;
         record->position = UNKNOWN_POSITION;
     } else {
-        const int64_t position = first + __ffs(static_cast<int>(bad)) - 1;
-        describe_bad_index(record, indices.call, &list, position / list.length, position % list.length);
+        describe_bad_index(record, indices.call, list, position / list->length, position % list->length);
     }
     // The host may look at any time, so `found` is set only once the rest of the record is visible.
     __threadfence_system();
     *static_cast<volatile int *>(&record->found) = 1;
 }
 
-// The whole warp must call it. A kernel must make sure that every index is checked by at least one of its threads.
-__device__ inline void report_if(bool met_bad_index, const watched_indices &indices)
+// The whole warp must call it. A kernel must make sure that every index is checked by at least one of its threads. If
+// the call has a `later_list`, the bad index may be in either, and one in `indices` is reported first.
+__device__ inline void report_if(bool met_bad_index, const watched_indices &indices,
+                                 const index_list *later_list = nullptr)
 {
     if (__builtin_expect(__any_sync(whole_warp, met_bad_index), 0))
-        report_first_bad_index(indices);
+        report_first_bad_index(indices, later_list);
 }

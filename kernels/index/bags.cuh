@@ -22,8 +22,9 @@ __device__ inline bool finds_bad(const index_list &list, int64_t first, int64_t 
     return is_any_bad;
 }
 
-// Every thread of the grid must call it.
-__device__ inline void check_offsets(const watched_indices &offsets)
+// Reports the first bad offset, or else the first bad index, if any lane has met either. The whole warp must call it.
+// Bags that have been checked before have no channel, and report nothing.
+__device__ inline void report_if(bool met_bad_element, const watched_bags &bags)
 {
-    report_if(finds_bad(offsets.list, 0, offsets.list.length), offsets);
+    report_if(bags.offsets.channel.words && met_bad_element, bags.offsets, &bags.index.list);
 }

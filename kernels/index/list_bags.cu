@@ -40,8 +40,7 @@ __global__ void __launch_bounds__(block_threads)
     const int64_t position = int64_t{blockIdx.x} * block_threads + threadIdx.x;
     const bool exists = position < job.bags.index.length;
     const weighted_line term = exists ? term_of_bag(&job.bags, position) : weighted_line{NO_LINE};
-    check_offsets(watched.offsets);
-    report_if(watched.index.list.data && term.line == BAD_LINE, watched.index);
+    report_if(term.line == BAD_LINE || finds_bad(watched.offsets.list, 0, offsets.length), watched);
     if (!exists)
         return;
     const int64_t group = group_near(job.bags, position);

@@ -39,6 +39,8 @@ static void pool_and_step(int variant)
     const cumat_matrix *weights = variant % 3 == 2 ? drawn(table_type, packed(1, 1, length)) : NULL;
     OK(cumat_pool_rows(drawn(type, aligned_layout(1, ROWS, width)), index, offsets, weights, pool,
                        drawn(type, aligned_layout(1, BAGS, width))));
+    OK(cumat_pool_rows(drawn(type, random_layout(1, ROWS, width)), index, offsets, weights,
+                       variant % 2 == 0 ? CUMAT_POOL_MAX : pool, drawn(type, random_layout(1, BAGS, width))));
 
     cumat_index_plan *plan = NULL;
     OK(cumat_index_plan_create(&plan, context, length, ROWS));

@@ -244,6 +244,22 @@ START_TEST(bad_offsets_are_reported_and_nothing_outside_the_output_is_written)
     expect_all(block(memory, 1200, 0, 600, 1), 0);
 }
 
+START_TEST(a_bad_offset_is_reported_before_a_bad_index)
+{
+    enum { BAGS = 5000 };
+    const cumat_matrix *index = filled(CUMAT_I32, 1, 1, 2, 7);
+    cumat_matrix *offsets = filled(CUMAT_I32, 1, 1, BAGS + 1, 2);
+    OK(cumat_fill(0, block(offsets, 0, 0, 1, 1)));
+    OK(cumat_fill(1, block(offsets, 0, BAGS, 1, 1)));
+    OK(cumat_pool_rows(zeros(CUMAT_F32, 1, 2, 4), index, offsets, NULL, CUMAT_POOL_SUM, zeros(CUMAT_F32, 1, BAGS, 4)));
+    REFUSED(cumat_synchronize(context), CUMAT_BAD_INDEX, "cumat_pool_rows met offsets[5000]");
+    cumat_index_plan *plan = NULL;
+    OK(cumat_index_plan_create(&plan, context, 2, 2));
+    OK(cumat_index_plan_fill_bags(plan, index, offsets, NULL, CUMAT_POOL_SUM));
+    REFUSED(cumat_synchronize(context), CUMAT_BAD_INDEX, "cumat_index_plan_fill_bags met offsets[5000]");
+    cumat_index_plan_destroy(plan);
+}
+
 START_TEST(bad_arguments_are_named)
 {
     cumat_matrix *a = zeros(CUMAT_F32, 1, 5, 4);
@@ -296,5 +312,6 @@ SUITE(pooling)
     tcase_add_test(tcase, a_plans_order_and_offsets_make_it_a_scatter);
     tcase_add_test(tcase, bad_indices_are_left_out_and_reported);
     tcase_add_loop_test(tcase, bad_offsets_are_reported_and_nothing_outside_the_output_is_written, 0, 3);
+    tcase_add_test(tcase, a_bad_offset_is_reported_before_a_bad_index);
     tcase_add_test(tcase, bad_arguments_are_named);
 }
