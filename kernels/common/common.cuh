@@ -97,6 +97,17 @@ __device__ unsigned count_below(const Number *numbers, unsigned length, int64_t 
     return first;
 }
 
+// Returns the address in a way that the compiler cannot see through. It then adds an index to it in one instruction,
+// where it would otherwise derive each address from the kernel's parameters again.
+template <class T>
+__device__ T *held(T *address)
+{
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(address));
+#endif
+    return address;
+}
+
 __device__ inline void prefetch_to_l2(const void *address)
 {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -7,25 +7,6 @@
 #include "kernels/common/row_passes.cuh"
 #include "kernels/common/scalar.cuh"
 
-// Whether every row starts on a pack of this length. An absent operand does.
-inline bool has_aligned_rows(const span &s, int pack)
-{
-    const int64_t size = s.data ? cumat_type_size(s.type) : 0;
-    const int64_t strides = s.batch_stride | (s.rows > 1 ? s.row_stride : 0);
-    return size == 0 || (reinterpret_cast<uintptr_t>(s.data) | strides * size) % (pack * size) == 0;
-}
-
-// Returns the address in a way that the compiler cannot see through. It then adds an index to it in one instruction,
-// where it would otherwise derive each address from the kernel's parameters again.
-template <class T>
-__device__ T *held(T *address)
-{
-#ifdef __CUDA_ARCH__
-    asm("" : "+l"(address));
-#endif
-    return address;
-}
-
 // It moves packs of N elements, as one access each if the row is aligned. With `Aligned`, it must be.
 template <class T, int N, bool Aligned = false>
 class StoredRow

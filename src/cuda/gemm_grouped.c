@@ -18,34 +18,20 @@ static tiled_gemm_job tiles_of(const grouped_job *j, grouped_tables tables)
                             .cell_count = tables.cell_count};
 }
 
-static cumat_status launch_cells(device *dev, const grouped_job *j, grouped_tables tables)
-{
-    const watched_indices offsets = watched(dev, &j->offsets);
-    log_route("kernel that lists the groups' cells");
-    return CUDA(launch_grouped_cells(site_of(dev), j, &offsets, tables));
-}
-
 static cumat_status multiply_groups(execution ex, const void *job)
 {
     const grouped_job *j = job;
     ex.plan->needs |= NEEDS_BAD_INDEX_RECORD;
-    const warpgroup_job whole = {j->form,
-                                 j->a,
-                                 j->b,
-                                 j->c,
-                                 whole_segments(longest_k(j)),
-                                 1,
-                                 .is_grouped = true,
-                                 .offsets =
-                                     ex.dev ? watched(ex.dev, &j->offsets) : (watched_indices){.list = j->offsets}};
+    const watched_indices offsets = watched(ex.dev, &j->offsets);
+    const warpgroup_job whole = {
+        j->form, j->a, j->b, j->c, whole_segments(longest_k(j)), 1, .is_grouped = true, .offsets = offsets};
     if (whole.splits.count == 1 && groups_in(&j->offsets) <= WARPGROUP_MOST_GROUPS && takes_warpgroups(ex.on, &whole))
         return step_warpgroups(ex, &whole);
     const int64_t bands = bands_in(j, GEMM_CELL_SIDE);
     grouped_tables tables = {.cell_count = bands * ceil_div(j->c.cols, GEMM_CELL_SIDE)};
     tables.terms = take_bytes(&ex, 2 * bands * (int64_t)sizeof *tables.terms);
     tables.cells = take_bytes(&ex, tables.cell_count * (int64_t)sizeof *tables.cells);
-    if (ex.dev)
-        TRY(launch_cells(ex.dev, j, tables));
+    TRY(LAUNCH(ex, "kernel that lists the groups' cells", launch_grouped_cells(site_of(ex.dev), j, &offsets, tables)));
     const tiled_gemm_job tiled = tiles_of(j, tables);
     return step_tiled_gemm(ex, &tiled);
 }

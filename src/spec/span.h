@@ -142,6 +142,14 @@ static inline span as_column(span vector)
 /* The widest access to a GPU's memory, in bytes. */
 enum { VECTOR_BYTES = 16 };
 
+/* Whether every row starts on a multiple of this many elements in memory. That holds for an operand without data. */
+static inline bool has_aligned_rows(span s, int64_t elements)
+{
+    const int64_t size = s.data ? cumat_type_size(s.type) : 0;
+    const int64_t strides = s.batch_stride | (s.rows > 1 ? s.row_stride : 0);
+    return size == 0 || ((uintptr_t)s.data | (uintptr_t)(strides * size)) % (uintptr_t)(elements * size) == 0;
+}
+
 /* The widest load, up to VECTOR_BYTES, that every row is aligned to and is a whole number of. */
 static inline int access_bytes(span s)
 {

@@ -242,11 +242,10 @@ bool tma_can_address(span s)
     constexpr int64_t most_bytes = int64_t{1} << 39;
     const int64_t size = cumat_type_size(s.type);
     const bool is_one_item = s.batch_stride == 0;
-    const int64_t strides = s.batch_stride | (s.rows > 1 ? s.row_stride : 0);
     const bool is_nested = is_interleaved(s)
                                ? s.batch_stride >= s.cols && s.row_stride >= s.count * s.batch_stride
                                : s.row_stride >= s.cols && (is_one_item || s.batch_stride >= s.rows * s.row_stride);
-    return (reinterpret_cast<uintptr_t>(s.data) | strides * size) % VECTOR_BYTES == 0 && is_nested && !is_empty(s) &&
+    return has_aligned_rows(s, VECTOR_BYTES / size) && is_nested && !is_empty(s) &&
            max_i64(max_i64(s.rows, s.cols), s.count) < WARPGROUP_SIZE_LIMIT && extent_of(s) * size < most_bytes;
 }
 

@@ -30,7 +30,7 @@ static bad_index_channel channel_of(const gpu *g)
 
 watched_indices watched(device *dev, const index_list *list)
 {
-    return (watched_indices){*list, channel_of(gpu_of(dev)), current_call()};
+    return (watched_indices){*list, dev ? channel_of(gpu_of(dev)) : (bad_index_channel){0}, current_call()};
 }
 
 cumat_status pass_on_bad_index(gpu *source, gpu *target)

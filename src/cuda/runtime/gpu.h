@@ -186,7 +186,8 @@ cumat_status cuda_launch_graph(device *dev, void *executable);
 cumat_status open_bad_index_channel(gpu *g);
 void close_bad_index_channel(gpu *g);
 
-/* The list, with the means for a kernel to report a bad index in it. The plan must have NEEDS_BAD_INDEX_RECORD. */
+/* The list, with the means for a kernel to report a bad index in it. The plan must have NEEDS_BAD_INDEX_RECORD. In a
+ * dry run, which has no device, there are no such means. */
 watched_indices watched(device *dev, const index_list *list);
 
 cumat_status cuda_rearm_bad_index(device *dev);
