@@ -26,11 +26,6 @@ __device__ auto &in_global(Byte *address)
     return *reinterpret_cast<std::conditional_t<std::is_const_v<Byte>, const T, T> *>(address);
 }
 
-__device__ inline void prefetch_to_l1(const void *address)
-{
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-}
-
 // `Bytes` bytes that move in one access.
 template <int Bytes>
 using Words = Pack<unsigned, Bytes / sizeof(unsigned)>;

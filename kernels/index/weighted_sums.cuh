@@ -11,6 +11,7 @@
 // overlap, and only a team with a long segment waits for the first.
 #pragma once
 
+#include "kernels/common/in_order.cuh"
 #include "kernels/common/stored_row.cuh"
 #include "spec/pool.h"
 
@@ -383,34 +384,13 @@ __device__ void run_later_pieces(const Team &team, const Source &source, int64_t
     }
 }
 
-// Adds `count` pieces that lie `stride` apart to the first. A hot line has hundreds, so they are fetched well ahead.
+// Adds `count` pieces that lie `stride` apart to the first.
 template <class Total, class Piece>
 __device__ Piece add_later_pieces(const Piece &first, const Piece *later, int count, int64_t stride)
 {
-    constexpr int burst = sizeof(Piece) < 32 ? 8 : 4, lead = 32;
     Total total;
     total.add(first);
-#pragma unroll 1
-    for (int i = 0; i < min(count, lead); i++)
-        prefetch_to_l1(later + i * stride);
-#pragma unroll 1
-    for (; count >= burst; count -= burst, later += burst * stride) {
-#pragma unroll
-        for (int i = 0; i < burst; i++) {
-            if (lead + i < count)
-                prefetch_to_l1(later + (lead + i) * stride);
-        }
-        Piece loaded[burst];
-#pragma unroll
-        for (int i = 0; i < burst; i++)
-            loaded[i] = later[i * stride];
-#pragma unroll
-        for (const Piece &piece : loaded)
-            total.add(piece);
-    }
-#pragma unroll 1
-    for (; count > 0; count--, later += stride)
-        total.add(*later);
+    add_in_order<(sizeof(Piece) < 32 ? 8 : 4)>(later, count, stride, [&](const Piece &piece) { total.add(piece); });
     return total.result();
 }
 

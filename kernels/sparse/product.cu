@@ -5,11 +5,10 @@
 //
 // A row of more than one piece would keep its group busy long after the others have finished. So the pieces of such
 // rows are shared among all the groups, which do them before their own rows and write each piece's sum to `partials`. A
-// second launch adds those in order.
+// second launch adds those in order (add_pieces.cu).
 //
 // If most rows are long, the load is balanced already. In the `Whole` variant a group then takes all the pieces of its
 // row, one after another, and only rows far above the mean length are shared.
-#include "kernels/common/async_copy.cuh"
 #include "kernels/common/occupancy.cuh"
 #include "kernels/sparse/product.cuh"
 #include "kernels/sparse/row_chains.cuh"
@@ -67,7 +66,7 @@ public:
         if constexpr (Whole)
             run_chains(sums, first, is_long ? first : end);
         else
-            run_chain(sums, s, SlabType(job_.b, first_element_), first, is_long ? first : end);
+            SlabType(job_.b, first_element_).run_chain(sums, s, first, is_long ? first : end);
         if (job_.c.element_stride != 1 && SlabType::width > 1)
             store_transposed(first_row, sums, row < s.rows && !is_long);
         else if (row < s.rows && !is_long)
@@ -82,7 +81,7 @@ private:
 #pragma unroll 1
         for (; __any_sync(whole_warp, first < end); first += PIECE_ENTRIES) {
             Sums chains = {};
-            run_chain(chains, job_.s, slab, first, min(first + PIECE_ENTRIES, end));
+            slab.run_chain(chains, job_.s, first, min(first + PIECE_ENTRIES, end));
 #pragma unroll
             for (int i = 0; i < SlabType::sums; i++)
                 sums[i] += chains[i];
@@ -96,7 +95,7 @@ private:
         const LongRows::Piece piece = number < pieces ? job_.long_rows.pieces[number] : LongRows::Piece{};
         const bool wanted = piece.in_row > job_.whole_up_to;
         Sums sums = {};
-        run_chain(sums, job_.s, SlabType(job_.b, first_element_), piece.first, wanted ? piece.end : piece.first);
+        SlabType(job_.b, first_element_).run_chain(sums, job_.s, piece.first, wanted ? piece.end : piece.first);
 #pragma unroll
         for (int i = 0; i < SlabType::sums; i++) {
             if (wanted && SlabType::element(i) < width_)
@@ -168,52 +167,6 @@ __global__ void __launch_bounds__(Threads, resident_blocks(Threads, Resident / T
     Worker<SlabType, Threads, Whole>(job, slab).multiply(static_cast<unsigned>(block));
 }
 
-// Adds in order, with a burst of loads in flight. A hot row has thousands of pieces, so they are fetched well ahead.
-template <class Sum, class T>
-__device__ T add_pieces(const T *partial, unsigned pieces, int64_t stride)
-{
-    constexpr unsigned burst = 32, lead = 4;
-    Sum sum = 0;
-    for (; pieces >= burst; pieces -= burst) {
-        T terms[burst];
-        if (pieces >= (lead + 1) * burst) {
-#pragma unroll
-            for (unsigned i = 0; i < burst; i++)
-                prefetch_to_l1(partial + (lead * burst + i) * stride);
-        }
-#pragma unroll
-        for (unsigned i = 0; i < burst; i++, partial += stride)
-            terms[i] = *partial;
-#pragma unroll
-        for (const T term : terms)
-            sum += term;
-    }
-#pragma unroll 4
-    for (; pieces > 0; pieces--, partial += stride)
-        sum += *partial;
-    return static_cast<T>(sum);
-}
-
-// A thread takes one element of one shared row at a time. The grid strides, because the host does not know how many
-// such rows there are.
-template <class T>
-__global__ void __launch_bounds__(sparse_threads, 2)
-    add_pieces_kernel(const __grid_constant__ Job<T> job, const LongDivisor width)
-{
-    const int64_t elements = job.long_rows.counts->rows * width.value();
-    pdl_wait();
-    for (int64_t number = thread_number(); number < elements; number += int64_t{gridDim.x} * sparse_threads) {
-        int64_t element = number;
-        const LongRows::Row row = job.long_rows.rows[width.divide(element)];
-        if (row.pieces <= job.whole_up_to)
-            continue;
-        const T *partial = job.partials + row.first_piece * width.value() + element;
-        job.store(row.row, element,
-                  row.pieces > MAX_SERIAL_PIECES ? add_pieces<double>(partial, row.pieces, width.value())
-                                                 : add_pieces<T>(partial, row.pieces, width.value()));
-    }
-}
-
 // `Resident` is how many threads should fit on a multiprocessor, which sets the limit on registers.
 template <class SlabType, int Threads = 128, int Resident = 1024, bool Whole = false>
 cudaError_t launch_slabs(launch_site site, const spmm_job &p, void *partials, bool use_pdl)
@@ -239,12 +192,7 @@ cudaError_t launch_slabs(launch_site site, const spmm_job &p, void *partials, bo
                  p.c.element_stride != 1 ? Work::tile_bytes : 0};
     grid.use_pdl = use_pdl;
     CUDA_TRY(launch(site, grid, spmm_kernel<SlabType, Threads, Resident, Whole>, job));
-    if (!job.may_have_pieces)
-        return cudaSuccess;
-    grid = thread_for_each(
-        min_i64(LongRows::most_rows(p.s) * p.c.width, int64_t{site.card->multiprocessors} * sparse_threads * 4));
-    grid.use_pdl = true;
-    return launch(site, grid, add_pieces_kernel<T>, job, LongDivisor(p.c.width));
+    return job.may_have_pieces ? launch_add_pieces(site, p, partials, job.whole_up_to) : cudaSuccess;
 }
 
 // Chooses the slab and the block size. Columns ascend in every row, so the rows of a block move through b roughly in
@@ -258,7 +206,7 @@ cudaError_t launch_product(launch_site site, const spmm_job &p, void *partials, 
     using Broad = Slab<T, true, 4, 2>;
     constexpr int most_threads = 1024, most_rows = most_threads / group_threads;
     if (p.c.width <= SPARSE_COLUMNS_UP_TO)
-        return launch_slabs<Column<T>, 128, 2048>(site, p, partials, use_pdl);
+        return launch_slabs<Column<T>, 128, 1536>(site, p, partials, use_pdl);
     if (!is_wide(p.b))
         return launch_slabs<Slab<T, false, 1, 4>>(site, p, partials, use_pdl);
     if (p.c.width <= Usual::width / 2)

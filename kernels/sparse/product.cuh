@@ -29,3 +29,6 @@ struct SparseProduct {
         *target = result(sum, *target);
     }
 };
+
+// Ends the rows of more than `whole_up_to` pieces, whose sums the previous kernel leaves in `partials`.
+cudaError_t launch_add_pieces(launch_site site, const spmm_job &p, const void *partials, unsigned whole_up_to);

@@ -5,7 +5,8 @@
 // - width: the elements of a dense line that the slab covers;
 // - sums and element(i): how many chains a thread has, and the element of the slab that chain i computes;
 // - pack: how many of a thread's consecutive chains are for neighbouring elements;
-// - add_burst(): how a burst is added to the chains.
+// - run_chain(): adds the entries in slots [first, end) to the chains. The whole warp must call it, and it loops until
+//   its last group is done. Padding adds 0 * 0, whatever its value and the dense lines hold.
 #pragma once
 
 #include "kernels/common/lines.cuh"
@@ -64,6 +65,23 @@ public:
     {
     }
 
+    // Each burst of entries is loaded while the previous one is added.
+    __device__ void run_chain(T (&chains)[sums], const sparse_span &s, unsigned first, unsigned end) const
+    {
+        Entry<T> next(s, first, end);
+        unsigned present = 0;
+#pragma unroll 1
+        do {
+            Entry<T> entry = next;
+            first += group_threads;
+            next = Entry<T>(s, first, end);
+            present = __ballot_sync(whole_warp, entry.col >= 0);
+            entry.value = entry.col >= 0 ? entry.value : 0;
+            add_burst(chains, entry, present);
+        } while (any_at(present, group_threads - 1) && __any_sync(whole_warp, first < end));
+    }
+
+private:
     __device__ void add_burst(T (&chains)[sums], Entry<T> mine, unsigned present) const
     {
 #pragma unroll
@@ -90,17 +108,19 @@ public:
         }
     }
 
-private:
     const T *data_;
     int64_t line_stride_, element_stride_;
     int left_; // Elements from this thread's first to the slab's end.
 };
 
 // A slab of one element, for dense operands so narrow that a Slab would leave most lanes idle. Each lane gathers the
-// element for its own entry, and the running sum is passed from lane to lane. Member 0 stores the result.
+// element for its own entry, and the running sum is passed from lane to lane. Member 0 stores the result. A burst gives
+// a lane only one gather, so several are in flight together.
 template <class Element>
 class Column
 {
+    static constexpr int bursts = 4;
+
 public:
     using T = Element;
     static constexpr int width = 1, sums = 1, pack = 1;
@@ -112,35 +132,40 @@ public:
     {
     }
 
-    __device__ void add_burst(T (&chains)[sums], Entry<T> mine, unsigned /*present*/) const
+    __device__ void run_chain(T (&chains)[sums], const sparse_span &s, unsigned first, unsigned end) const
     {
-        const T factor = mine.col >= 0 ? data_[mine.col * line_stride_] : 0;
+#pragma unroll 1
+        for (bool goes_on = __any_sync(whole_warp, first < end); goes_on; first += bursts * group_threads) {
+            int32_t cols[bursts];
+            unsigned sources[bursts];
+            T values[bursts], factors[bursts];
 #pragma unroll
-        for (int i = 0; i < group_threads; i++)
-            chains[0] = __shfl_sync(whole_warp, fma(mine.value, factor, chains[0]), i, group_threads);
+            for (int i = 0; i < bursts; i++) {
+                const unsigned slot = first + i * group_threads + member_of_group();
+                cols[i] = slot < end ? s.col[slot] : -1;
+                sources[i] = slot < end && s.source ? s.source[slot] : slot;
+            }
+#pragma unroll
+            for (int i = 0; i < bursts; i++)
+                values[i] = first + i * group_threads + member_of_group() < end
+                                ? static_cast<const T *>(s.value)[sources[i]]
+                                : 0;
+#pragma unroll
+            for (int i = 0; i < bursts; i++)
+                factors[i] = cols[i] >= 0 ? data_[cols[i] * line_stride_] : 0;
+            __syncwarp(); // Keeps the compiler from moving the loads down to their first use.
+#pragma unroll
+            for (int i = 0; i < bursts && __any_sync(whole_warp, cols[i] >= 0); i++) {
+                const T value = cols[i] >= 0 ? values[i] : 0;
+#pragma unroll
+                for (int member = 0; member < group_threads; member++)
+                    chains[0] = __shfl_sync(whole_warp, fma(value, factors[i], chains[0]), member, group_threads);
+            }
+            goes_on = __any_sync(whole_warp, cols[bursts - 1] >= 0 && first + bursts * group_threads < end);
+        }
     }
 
 private:
     const T *data_;
     int64_t line_stride_;
 };
-
-// Adds the entries in slots [first, end) to the chains. The whole warp must call this, and it loops until its last
-// group is done. Padding adds 0 * 0, whatever its value and the dense lines hold. Each burst of entries is loaded while
-// the previous one is added.
-template <class SlabType, class T = typename SlabType::T>
-__device__ void run_chain(T (&chains)[SlabType::sums], const sparse_span &s, const SlabType &slab, unsigned first,
-                          unsigned end)
-{
-    Entry<T> next(s, first, end);
-    unsigned present = 0;
-#pragma unroll 1
-    do {
-        Entry<T> entry = next;
-        first += group_threads;
-        next = Entry<T>(s, first, end);
-        present = __ballot_sync(whole_warp, entry.col >= 0);
-        entry.value = entry.col >= 0 ? entry.value : 0;
-        slab.add_burst(chains, entry, present);
-    } while (any_at(present, group_threads - 1) && __any_sync(whole_warp, first < end));
-}

@@ -32,6 +32,8 @@ enum {
      *     sparse        row   width   copied   indirect
      *     8192 x 8192    64    1024      250        293
      *     512 x 10000     8     512     14.8       14.3
+     *
+     * The copy costs as much as one such read, so it never pays if a single slab of up to 64 bytes takes the width.
      */
     SPARSE_PLACE_VALUES_FROM = 1 << 20,
 
@@ -41,6 +43,16 @@ enum {
      *     200000 x 50000    20       1               26           98
      */
     SPARSE_COLUMNS_UP_TO = 2,
+
+    /* Groups of lanes add the pieces of long rows if those rows have at most this many elements for each
+     * multiprocessor. For the transpose of 200000 x 50000 with 20 Zipf columns in a row, on an H200:
+     *
+     *     width   elements for each   groups   threads
+     *         1                  20       79       100
+     *        16                 330      109       121
+     *        32                 660      138       134
+     */
+    SPARSE_GROUPS_ADD_UP_TO_ELEMENTS = 400,
 
     /* If there is work for this many blocks of 1,024 threads on each multiprocessor, two variants pay. Rows of up to
      * SPARSE_BROAD_UP_TO_ENTRIES entries get broad slabs. Rows that are dense enough to share lines get those large

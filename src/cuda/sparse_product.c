@@ -45,6 +45,14 @@ static cumat_status gather_values(execution *ex, sparse_span *s)
     return CUMAT_OK;
 }
 
+static bool gathering_pays(const spmm_job *p, int64_t per_cache_line)
+{
+    const int64_t width = p->c.width;
+    const bool has_one_narrow_slab = width == 1 || (width > SPARSE_COLUMNS_UP_TO && width <= per_cache_line / 2);
+    return p->s.source && !has_one_narrow_slab &&
+           (double)p->s.nnz * (double)ceil_div(width, per_cache_line) >= SPARSE_PLACE_VALUES_FROM;
+}
+
 static cumat_status multiply_panel(execution ex, spmm_job p, bool packs, bool use_pdl)
 {
     if (packs) {
@@ -66,8 +74,7 @@ static cumat_status multiply_panels(execution ex, const void *job)
     spmm_job p = *(const spmm_job *)job;
     const int64_t per_cache_line = CACHE_LINE / cumat_type_size(p.c.type);
     const bool packs = packing_pays(p.b, p.s.nnz + p.s.rows);
-    const bool gathers = p.s.source && p.c.width > 1 &&
-                         (double)p.s.nnz * (double)ceil_div(p.c.width, per_cache_line) >= SPARSE_PLACE_VALUES_FROM;
+    const bool gathers = gathering_pays(&p, per_cache_line);
     const int64_t lines = (packs ? p.b.lines : 0) + most_pieces(&p.s);
     const int64_t panel = lines > 0 ? max_i64(SPARSE_PANEL_BYTES / lines / CACHE_LINE, 1) * per_cache_line : p.c.width;
     if (gathers)

@@ -117,10 +117,40 @@ START_TEST(a_pattern_may_have_far_more_slots_than_columns)
     expect_bits_of_cpu(samples_of_padded_rows, row_sparse_variants[_i], CUMAT_MATH_PORTABLE);
 }
 
+/* Column j is in one row of every j + 1. So the transpose has rows that are added in f64, rows of many pieces, rows of
+ * two and short ones, side by side. */
+static void transpose_with_hot_columns(int variant)
+{
+    static const int64_t widths[] = {1, 2, 5, 8, 9, 40};
+    const int64_t rows = 140001, cols = 1500, per_row = 12;
+    double *columns = allocate(rows * per_row * (int64_t)sizeof *columns);
+    for (int64_t i = 0; i < rows * per_row; i++)
+        columns[i] = -1;
+    for (int64_t col = 0; col < cols; col++) {
+        for (int64_t row = col; row < rows; row += col + 1)
+            columns[row * per_row + (col < 4 ? col : 4 + col % 8)] = (double)col;
+    }
+    const cumat_matrix *slots = with_values(CUMAT_I32, 1, rows, per_row, columns);
+    free(columns);
+    const cumat_type type = type_of(variant);
+    const int64_t width = widths[variant / 2];
+    cumat_sparse *s = NULL;
+    OK(cumat_sparse_from_ell_matrices(&s, CUMAT_ROW_SPARSE, cols, slots, drawn(type, packed(1, rows, per_row))));
+    OK(cumat_sparse_dense_mul(0.3, s, T, drawn(type, packed(1, rows, width)), N, 0.5,
+                              drawn(type, random_layout(1, cols, width))));
+    cumat_sparse_destroy(s);
+}
+
+START_TEST(hot_columns_have_the_bits_of_the_cpu)
+{
+    expect_bits_of_cpu(transpose_with_hot_columns, _i, CUMAT_MATH_PORTABLE);
+}
+
 SUITE_THAT_NEEDS(cuda_sparse_kernels, missing_gpu)
 {
     tcase_add_loop_test(add_case(suite, "few", ""), each_kernel_has_the_bits_of_the_cpu, 0, LENGTH(kernels));
     tcase_add_loop_test(add_case(suite, "padding", ""), a_pattern_may_have_far_more_slots_than_columns, 0, 4);
+    tcase_add_loop_test(add_case(suite, "hot columns", "long"), hot_columns_have_the_bits_of_the_cpu, 0, 12);
     tcase_add_loop_test(add_case(suite, "variants", "long"), each_kernel_has_the_bits_of_the_cpu, LENGTH(kernels),
                         8 * LENGTH(kernels));
 }
