@@ -91,8 +91,8 @@ __device__ Pack<float, N> widen_each(cumat_type type, const Pack<uint16_t, N> &b
 {
     if (type == CUMAT_F16)
         return convert_each<float>(same_bits<f16>(bits));
-    if constexpr (N % 2 ==
-                  0) { // Each half of a word takes one instruction, where the compiler would use three for both.
+    // Two bf16 share a word. A shift and a mask widen them in two instructions, where the compiler would use three.
+    if constexpr (N % 2 == 0) {
         Pack<unsigned, N / 2> words;
         memcpy(&words, &bits, sizeof words);
         Pack<float, N> values;

@@ -81,19 +81,19 @@ enum {
      * with those and 430 with wide ones. */
     GIANT_RUN_AT_LEAST = 448,
 
-    /* How many blocks of short runs there are for each block of long runs. A small job has two or three of the latter
-     * for each multiprocessor. Idle blocks delay the others, and with too few, runs queue behind a giant. On an H200,
-     * with Zipf indices:
+    /* How many blocks work on long runs. Idle blocks delay the others, and with too few, runs queue behind a giant. So
+     * there is one for every SHORT_RUN_BLOCKS_PER_LONG blocks of short runs, kept between two and three for each
+     * multiprocessor, but never fewer than one for every MOST_SHORT_RUN_BLOCKS_PER_LONG. On an H200, with Zipf indices:
      *
-     *     shape           1 for 4   1 for 16   1 for 32
-     *     200000 x 64          48         54         54
-     *     65536 x 768         105        101         99
-     *     1048576 x 128       278        270        268
+     *     shape           1 for 4   1 for 8   1 for 16   1 for 32
+     *     200000 x 64          48        52         54         54
+     *     65536 x 768         108       106        104        102
+     *     1048576 x 128       280       277        272        271
      */
-    SHORT_RUN_BLOCKS_PER_LONG_IN_SMALL_JOB = 8,
-    SHORT_RUN_BLOCKS_PER_LONG_IN_LARGE_JOB = 32,
+    SHORT_RUN_BLOCKS_PER_LONG = 8,
+    MOST_SHORT_RUN_BLOCKS_PER_LONG = 32,
 
-    /* The parts of the entries among which consecutive blocks of short runs take turns. On an H200, 65536 x 768 with
-     * Zipf indices takes 102 in one part and 99 in this many. */
-    SHORT_RUN_PARTS = 32,
+    /* The work on short runs is cut into this many ranges, and consecutive blocks go to different ones. On an H200,
+     * that takes 65536 x 768 with Zipf indices from 102 to 99. */
+    SHORT_RUN_RANGES = 32,
 };

@@ -7,7 +7,7 @@
 //
 // One grid does both. The blocks for long runs come first, and start with the giants, so that the long chain of a hot
 // line overlaps the other work. A block whose windows lie inside a long run has nothing to do, and thousands of those
-// in a row would leave memory idle. So the entries are cut into parts, and consecutive blocks go to different parts.
+// in a row would leave memory idle. So the entries are cut into ranges, and consecutive blocks go to different ones.
 #include "kernels/index/long_runs.cuh"
 
 #include <algorithm>
@@ -36,7 +36,7 @@ struct Job {
     TaskMap short_runs;
     SlabTasks narrow_tasks, wide_tasks;
     unsigned long_run_blocks, short_run_threads; // The threads are those of one block.
-    int64_t blocks_in_part;
+    int64_t blocks_in_range;
 };
 
 // Applies the entries from `entry` to the end of the run of `line`.
@@ -177,10 +177,10 @@ __global__ void __launch_bounds__(update_threads, Wide ? 4 : 3)
         return;
     }
     const uint64_t turn = block_number() - job.long_run_blocks;
-    const auto part = static_cast<int64_t>(turn % SHORT_RUN_PARTS),
-               in_part = static_cast<int64_t>(turn / SHORT_RUN_PARTS);
-    const int64_t thread = (part * job.blocks_in_part + in_part) * job.short_run_threads + threadIdx.x;
-    if (in_part < job.blocks_in_part && threadIdx.x < job.short_run_threads && thread < job.short_runs.tasks)
+    const auto range = static_cast<int64_t>(turn % SHORT_RUN_RANGES);
+    const auto in_range = static_cast<int64_t>(turn / SHORT_RUN_RANGES);
+    const int64_t thread = (range * job.blocks_in_range + in_range) * job.short_run_threads + threadIdx.x;
+    if (in_range < job.blocks_in_range && threadIdx.x < job.short_run_threads && thread < job.short_runs.tasks)
         update_short_runs<A, C, Wide>(job, thread);
 }
 
@@ -188,9 +188,9 @@ __global__ void __launch_bounds__(update_threads, Wide ? 4 : 3)
 int64_t blocks_for_long_runs(const card *on, int64_t short_run_blocks)
 {
     const int64_t multiprocessors = on->multiprocessors;
-    const int64_t in_small_job =
-        std::clamp(short_run_blocks / SHORT_RUN_BLOCKS_PER_LONG_IN_SMALL_JOB, 2 * multiprocessors, 3 * multiprocessors);
-    return max_i64(in_small_job, short_run_blocks / SHORT_RUN_BLOCKS_PER_LONG_IN_LARGE_JOB);
+    const int64_t usual =
+        std::clamp(short_run_blocks / SHORT_RUN_BLOCKS_PER_LONG, 2 * multiprocessors, 3 * multiprocessors);
+    return max_i64(usual, short_run_blocks / MOST_SHORT_RUN_BLOCKS_PER_LONG);
 }
 
 } // namespace
@@ -210,7 +210,7 @@ cudaError_t launch_update_sorted(launch_site site, const line_update *u, const s
         // over all the multiprocessors.
         const int64_t warps_each = ceil_div(short_runs.tasks, int64_t{warp_threads} * site.card->multiprocessors);
         const int64_t short_run_threads = min_i64(warps_each * warp_threads, update_threads);
-        const int64_t short_run_blocks = round_up(ceil_div(short_runs.tasks, short_run_threads), SHORT_RUN_PARTS);
+        const int64_t short_run_blocks = round_up(ceil_div(short_runs.tasks, short_run_threads), SHORT_RUN_RANGES);
         const SlabTasks narrow_tasks(short_runs.strips, narrow_slab, u->c.count);
         const SlabTasks wide_tasks(short_runs.strips, wide_slab, u->c.count);
         const int64_t most_tasks = sorted->length / view.long_run * wide_tasks.per_run.value();
@@ -226,7 +226,7 @@ cudaError_t launch_update_sorted(launch_site site, const line_update *u, const s
                             wide_tasks,
                             static_cast<unsigned>(long_run_blocks),
                             static_cast<unsigned>(short_run_threads),
-                            short_run_blocks / SHORT_RUN_PARTS};
+                            short_run_blocks / SHORT_RUN_RANGES};
         const Grid grid = of_any_length({long_run_blocks + short_run_blocks, update_threads});
         return launch(site, grid, update_sorted_kernel<decltype(term), decltype(element), decltype(wide)::value>, job);
     };

@@ -15,15 +15,17 @@ __device__ T *saved_for(const span &saved, int64_t item, int64_t row)
     return static_cast<T *>(saved.data) + item * saved.batch_stride + row * saved.row_stride;
 }
 
-// In 16 bits this kernel is bound by its instructions. So it is also compiled for jobs whose operands all have one such
-// type, which is then `Only`. The compiler drops the branches for the other types, and that saves 7%.
-template <class Form, cumat_type Only = CUMAT_F32>
+constexpr cumat_type any_types = CUMAT_I64; // No operand can have this type.
+
+// In 16 bits this kernel is bound by its instructions. If every operand has the type `Only`, the compiler drops the
+// branches for the others, which saves 7%.
+template <class Form, cumat_type Only = any_types>
 __global__ void __launch_bounds__(Form::most_threads, Form::holds ? 3 : 1)
     norm_kernel(const __grid_constant__ norm_job given, const Teams teams)
 {
     norm_job job = given;
     __builtin_assume(job.a.data != nullptr && job.c.data != nullptr);
-    if (Only != CUMAT_F32)
+    if (Only != any_types)
         job.a.type = job.gain.type = job.bias.type = job.c.type = Only;
     using T = typename Form::T;
     using Row = typename Form::Row;

@@ -30,5 +30,5 @@ struct SparseProduct {
     }
 };
 
-// Ends the rows of more than `whole_up_to` pieces, whose sums the previous kernel leaves in `partials`.
+// Adds the pieces in `partials` of each row that has more than `whole_up_to`, and stores the results in c.
 cudaError_t launch_add_pieces(launch_site site, const spmm_job &p, const void *partials, unsigned whole_up_to);

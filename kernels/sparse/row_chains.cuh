@@ -136,20 +136,18 @@ public:
     {
 #pragma unroll 1
         for (bool goes_on = __any_sync(whole_warp, first < end); goes_on; first += bursts * group_threads) {
+            const auto slot = [&](int burst) { return first + burst * group_threads + member_of_group(); };
             int32_t cols[bursts];
             unsigned sources[bursts];
             T values[bursts], factors[bursts];
 #pragma unroll
             for (int i = 0; i < bursts; i++) {
-                const unsigned slot = first + i * group_threads + member_of_group();
-                cols[i] = slot < end ? s.col[slot] : -1;
-                sources[i] = slot < end && s.source ? s.source[slot] : slot;
+                cols[i] = slot(i) < end ? s.col[slot(i)] : -1;
+                sources[i] = slot(i) < end && s.source ? s.source[slot(i)] : slot(i);
             }
 #pragma unroll
             for (int i = 0; i < bursts; i++)
-                values[i] = first + i * group_threads + member_of_group() < end
-                                ? static_cast<const T *>(s.value)[sources[i]]
-                                : 0;
+                values[i] = slot(i) < end ? static_cast<const T *>(s.value)[sources[i]] : 0;
 #pragma unroll
             for (int i = 0; i < bursts; i++)
                 factors[i] = cols[i] >= 0 ? data_[cols[i] * line_stride_] : 0;

@@ -33,7 +33,8 @@ enum {
      *     8192 x 8192    64    1024      250        293
      *     512 x 10000     8     512     14.8       14.3
      *
-     * The copy costs as much as one such read, so it never pays if a single slab of up to 64 bytes takes the width.
+     * Copying costs as much as reading every value indirectly once. So it is skipped for lines of up to 64 bytes, which
+     * need one slab. A width of 2 is the exception, since it has a slab for each element.
      */
     SPARSE_PLACE_VALUES_FROM = 1 << 20,
 

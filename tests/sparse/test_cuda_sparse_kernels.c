@@ -117,11 +117,11 @@ START_TEST(a_pattern_may_have_far_more_slots_than_columns)
     expect_bits_of_cpu(samples_of_padded_rows, row_sparse_variants[_i], CUMAT_MATH_PORTABLE);
 }
 
-/* Column j is in one row of every j + 1. So the transpose has rows that are added in f64, rows of many pieces, rows of
- * two and short ones, side by side. */
+/* Column j is in at most one row of every j + 1. So the transpose has rows that are added in f64, rows of many pieces,
+ * rows of two and short ones, side by side. At the last width a thread adds the pieces, and at the others a group. */
 static void transpose_with_hot_columns(int variant)
 {
-    static const int64_t widths[] = {1, 2, 5, 8, 9, 40};
+    static const int64_t widths[] = {1, 2, 5, 8, 9, 72};
     const int64_t rows = 140001, cols = 1500, per_row = 12;
     double *columns = allocate(rows * per_row * (int64_t)sizeof *columns);
     for (int64_t i = 0; i < rows * per_row; i++)
