@@ -119,7 +119,7 @@ void index_source_free(index_source *source);
 
 /* report.c */
 
-enum { MAX_CONTENDERS = 12, SHAPE_LENGTH = 96 };
+enum { MAX_CONTENDERS = 16, SHAPE_LENGTH = 96 };
 
 /* One shape's times. `who` names the columns, and a time of 0 means not measured. */
 typedef struct {

@@ -19,6 +19,7 @@ static const struct {
     {"cumat-adam", "cumat Adam", "libcumat's step of Adam in place of SGD"},
     {"cumat-csr", "cumat CSR", "libcumat's call with the sparse matrix in CSR format"},
     {"cumat-reduce", "cumat reduce", "libcumat's sum of the products"},
+    {"cumat-stored-transpose", "cumat stored", "libcumat's call with the transpose stored as a CSR matrix of its own"},
     {"cumat-strided", "cumat strided", "libcumat's strided batch of the same products, each with its own output"},
     {"cumat-threads", "cumat threads", "libcumat's call on the threads that the title names"},
     {"cumat-serial", "cumat serial", "libcumat's call on one thread"},

@@ -4,9 +4,10 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ROW_SPARSE, CSR, FIRST_PEER };
+enum { ROW_SPARSE, CSR, STORED_TRANSPOSE, FIRST_PEER };
 static const char *const who[] = {"cumat",
                                   "cumat-csr",
+                                  "cumat-stored-transpose",
                                   "alg1",
                                   "alg2",
                                   "alg3",
@@ -21,7 +22,7 @@ static const char *const who[] = {"cumat",
 static const spmm_way ways[] = {{1, false, false}, {2, false, false}, {3, false, false}, {2, false, true},
                                 {3, false, true},  {1, true, false},  {2, true, false},  {3, true, false},
                                 {2, true, true},   {3, true, true}};
-static const char *const who_in_brief[] = {"cumat", "cumat-csr", "cusparse", NULL};
+static const char *const who_in_brief[] = {"cumat", "cumat-csr", "cumat-stored-transpose", "cusparse", NULL};
 static const char shape_meaning[] = "the type; the product, in which St is S transposed; the size of S and its entries "
                                     "in each row; n; and how the entries are drawn";
 
@@ -46,6 +47,7 @@ static void time_product(sparse_case *c, sparse_size size, precision kind, bool 
              size.lengths == POWER_LAW ? "power-law" : index_laws[size.law]);
     for (int i = ROW_SPARSE; i <= CSR; i++)
         r.us[i] = time_our_product(c, i == CSR || size.lengths == POWER_LAW ? CUMAT_CSR : CUMAT_ROW_SPARSE, fresh);
+    r.us[STORED_TRANSPOSE] = fresh ? 0 : time_our_stored_transpose(c);
     for (int i = 0; i < LENGTH(ways); i++)
         r.us[FIRST_PEER + i] = time_peer_product(c, ways[i], fresh);
     if (!s->chosen.tsv) {

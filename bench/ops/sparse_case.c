@@ -177,6 +177,21 @@ double time_our_product(sparse_case *c, cumat_sparse_format format, bool fresh)
     return time;
 }
 
+double time_our_stored_transpose(sparse_case *c)
+{
+    if (!by_columns(&c->raw))
+        return 0;
+    c->format = CUMAT_CSR;
+    build_sparse(c);
+    sparse_case turned = *c;
+    turned.raw.op = c->raw.op == CUMAT_TRANS ? CUMAT_NO_TRANS : CUMAT_TRANS;
+    must(cumat_sparse_transpose(&turned.s, CUMAT_CSR, c->s));
+    const double time = verify_and_measure(c, (task){multiply, &turned}, false, "cumat");
+    cumat_sparse_destroy(turned.s);
+    cumat_sparse_destroy(c->s);
+    return time;
+}
+
 double time_peer_product(sparse_case *c, spmm_way way, bool fresh)
 {
     const spmm_peer *peer = c->on->on->spmm;

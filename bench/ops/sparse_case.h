@@ -39,4 +39,5 @@ void build_sparse(sparse_case *c);
 
 /* These check the result first. With `fresh`, each call builds the matrix too. A way that does not apply takes 0. */
 double time_our_product(sparse_case *c, cumat_sparse_format format, bool fresh);
+double time_our_stored_transpose(sparse_case *c);
 double time_peer_product(sparse_case *c, spmm_way way, bool fresh);
