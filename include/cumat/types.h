@@ -8,9 +8,8 @@
 extern "C" {
 #endif
 
-/** Arithmetic takes f32 and f64. Every type can be stored, filled, copied and selected from. Products, sums over a
- *  batch and updates of selected rows also take f16 and bf16: they compute in f32, and their output is of the same type
- *  or f32. */
+/** Arithmetic takes f32 and f64. Every type can be stored, filled, copied and selected from. Most calls also take f16
+ *  and bf16, and then compute in f32. The manual's page on training lists them. */
 typedef enum { CUMAT_F32 = 0, CUMAT_F64 = 1, CUMAT_F16 = 2, CUMAT_BF16 = 3, CUMAT_I32 = 4, CUMAT_I64 = 5 } cumat_type;
 
 /** op(a) is `a` itself or its transpose. In a batch it applies to each item. */

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from statistics import geometric_mean
+from itertools import islice
+from statistics import geometric_mean, median
 from textwrap import fill
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ from results import Results, Times
 
 Passage = Callable[[Results], str]
 PASSAGES: dict[str, Passage] = {}
+
+# The longer tables show only the benchmark's first shapes. The table of losses counts them all.
+SHOWN_SHAPES = 9
 
 # How the manual names the contenders of the results files.
 PEERS = {
@@ -88,15 +92,15 @@ def headlines(r: Results) -> list[Headline]:
             "bf16 groups 128 rows 2048 k 2048 n 768",
         ),
         (
-            "SGD step from 16,384 bags of 32 rows of 128",
+            "SGD step from 16,384 bags of 32 rows of width 128",
             "cuEmbed",
             "bag-step",
             "rows 1000000 width 128 bags 16384 of 32 zipf",
         ),
-        ("Ordered update, 1,048,576 Zipf rows of 128", "atomics", "select", "n 1048576 width 128 rows 1000000 zipf"),
-        ("Ordered update, 8,192 Zipf rows of 512", "atomics", "select", "n 8192 width 512 rows 50000 zipf"),
+        ("Ordered update of 1,048,576 rows of width 128", "atomics", "select", "n 1048576 width 128 rows 1000000 zipf"),
+        ("Ordered update of 8,192 rows of width 512", "atomics", "select", "n 8192 width 512 rows 50000 zipf"),
         (
-            "Sparse 8192x8192, 64 in a row, times 1,024 columns",
+            "Sparse 8192x8192, 64 entries per row, times 1,024 columns",
             "cuSPARSE",
             "spmm",
             "S*D 8192x8192 per-row 64 n 1024 uniform",
@@ -125,11 +129,13 @@ def modes(r: Results) -> str:
     items = [
         "The default mode gives the same bits on every run, on one kind of device. The figures above are in this mode.",
         f"The portable mode gives the same bits on the CPU and on every GPU. Its batched f32 products are still "
-        f"{batches:.1f} times as fast as cuBLAS's. A product of 4096 cubed takes {f32:.1f} times as long as cuBLAS's "
-        "in f32, but cannot use tensor cores in 16 bits.",
-        f"The portable-tensor mode promises the same, and keeps Hopper's tensor cores. That product in bf16 takes "
-        f"{bf16:.2f} times as long as cuBLAS's. A training step of GPT-2 takes {step['cumat-portable'] / 1000:.1f} ms, "
-        f"where PyTorch's, whose bits do not repeat, takes {step.peer / 1000:.1f} ms.",
+        f"{batches:.1f} times as fast as cuBLAS's, and a 4096x4096x4096 product takes {f32:.1f} times as long as in "
+        "cuBLAS. It cannot use tensor cores for 16-bit products.",
+        "The portable-tensor mode also gives the same bits everywhere. It uses Hopper's tensor cores for 16-bit "
+        "products, and other devices emulate their rounding. A 4096x4096x4096 product in bf16 takes "
+        f"{bf16:.2f} times as long as in cuBLAS. A training step of GPT-2 takes "
+        f"{step['cumat-portable'] / 1000:.1f} ms, where PyTorch's, whose bits do not repeat, takes "
+        f"{step.peer / 1000:.1f} ms.",
     ]
     return "\n".join(fill(item, 120, initial_indent="- ", subsequent_indent="  ") for item in items)
 
@@ -138,10 +144,10 @@ def modes(r: Results) -> str:
 def ceilings(r: Results) -> str:
     (copy,), (f32,), (f64,), (tf32,), _, (bf16,) = (rate.values() for rate in r.of("ceiling").values())
     return paragraph(
-        f"The *floor* is the larger of the bytes moved once over the copy rate ({copy:,.0f} GB/s), and the operations "
-        f"over cuBLAS's rate at 8192 cubed ({f32:.1f} TFLOP/s in f32, {f64:.1f} in f64, {tf32:.0f} in TF32, "
-        f"{bf16:.0f} in bf16). It leaves out the few microseconds of any launch, and a kernel that mostly reads can "
-        "pass it."
+        f"The *floor* is a roofline estimate. It is the time to move the operands once at the card's copy rate "
+        f"({copy:,.0f} GB/s), or to do the arithmetic at cuBLAS's rate for 8192x8192x8192, whichever is longer. That "
+        f"rate is {f32:.1f} TFLOP/s in f32, {f64:.1f} in f64, {tf32:.0f} in TF32 and {bf16:.0f} in bf16. The floor "
+        "ignores the few microseconds of a launch, and a kernel that mostly reads can beat it."
     )
 
 
@@ -185,19 +191,18 @@ def batched(r: Results) -> str:
     return table("m x n x k | cumat | list | looped | strided | pointers | floor | speed-up", rows)
 
 
-def against_strided(r: Results, op: str) -> str:
-    rows = ([s, *cells(t, "cumat", "cumat-portable", "strided", "floor"), speed_up(t)] for s, t in r.of(op).items())
+@passage
+def batched16(r: Results) -> str:
+    shapes = r.of("batched16").items()
+    rows = ([s, *cells(t, "cumat", "cumat-portable", "strided", "floor"), speed_up(t)] for s, t in shapes)
     return table("m x n x k | cumat | portable modes | cuBLAS | floor | speed-up", rows)
 
 
 @passage
-def batched16(r: Results) -> str:
-    return against_strided(r, "batched16")
-
-
-@passage
 def lopsided(r: Results) -> str:
-    return against_strided(r, "lopsided")
+    shapes = r.of("lopsided", "f32").items()
+    rows = ([untyped(s), *cells(t, "cumat", "strided", "floor"), speed_up(t)] for s, t in shapes)
+    return table("m x n x k | cumat | cuBLAS | floor | speed-up", rows)
 
 
 @passage
@@ -229,14 +234,14 @@ def reduce(r: Results) -> str:
         f32, *others = (r.at("reduce", f"{kind} {shape}") for kind in ("f32", "tf32", "f64", "bf16"))
         return [
             shape,
-            *cells(f32, "cumat", "cumat-list", "looped", "strided+gemv"),
+            *cells(f32, "cumat", "looped", "strided+gemv"),
             speed_up(f32),
             *(f"{us(t['cumat'])}, {speed_up(t)}" for t in others),
             *cells(r.at("scratch-MB", f"f32 {shape}"), "cumat", "strided+gemv"),
         ]
 
-    header = "m x n x k | f32 | list | looped | GEMV | speed-up | TF32 | f64 | bf16 | MB | GEMV MB"
-    return table(header, (row(untyped(shape)) for shape in r.of("reduce", "f32")))
+    header = "m x n x k | f32 | looped | GEMV | speed-up | TF32 | f64 | bf16 | MB | GEMV MB"
+    return table(header, (row(untyped(shape)) for shape in islice(r.of("reduce", "f32"), SHOWN_SHAPES)))
 
 
 def against_best(r: Results, heading: str, *ops: str) -> str:
@@ -265,11 +270,6 @@ def adam(r: Results) -> str:
 
 
 @passage
-def short(r: Results) -> str:
-    return against_best(r, "indices, width, table", "short")
-
-
-@passage
 def specialists(r: Results) -> str:
     return against_best(r, "sparse matrix, dense width", "narrow", "pruned", "sampled")
 
@@ -293,12 +293,6 @@ def gpt2(r: Results) -> str:
 
 
 @passage
-def batch_sums(r: Results) -> str:
-    rows = ([untyped(s), *cells(t, "cumat", "gemv", "floor"), speed_up(t)] for s, t in r.of("sum", "f32").items())
-    return table("elements in an item | cumat | GEMV | floor | speed-up", rows)
-
-
-@passage
 def updates(r: Results) -> str:
     rows = (
         [
@@ -307,7 +301,7 @@ def updates(r: Results) -> str:
             us(t.peer),
             *cells(t, "line-by-line", "floor"),
         ]
-        for s, t in r.of("select", "f32").items()
+        for s, t in islice(r.of("select", "f32").items(), SHOWN_SHAPES)
     )
     return table("indices, width, table | ordered | planned | `CUMAT_ATOMIC` | atomics | by line | floor", rows)
 
@@ -333,27 +327,27 @@ def pytorch(r: Results) -> str:
         return [untyped(shape), *added, ratio, us(t["torch"]), *cells(r.at("embedding", shape), "cumat", "torch")]
 
     header = "indices, width, table | `index_add_` | deterministic | speed-up | atomic | `Embedding` | PyTorch's"
-    return table(header, (row(shape, t) for shape, t in r.of("index_add_").items()))
-
-
-def sparse_table(r: Results, op: str) -> str:
-    def row(shape: str) -> list[str]:
-        forms = (r.at(op, shape.replace("S*D", form)) for form in ("S*D", "St*D", "D*S", "D*St"))
-        name = re.sub(r"f32 S\*D (\S+) per-row (\d+) n (\d+) ", r"\1, \2, \3, ", shape)
-        return [name, *(f"{us(t['cumat'])} / {us(t.peer)}" for t in forms)]
-
-    header = "rows x cols, entries in a row, dense width, columns | `s * b` | `s' * b` | `a * s` | `a * s'`"
-    return table(header, map(row, r.of(op, "f32 S*D")))
+    return table(header, (row(shape, t) for shape, t in islice(r.of("index_add_").items(), SHOWN_SHAPES)))
 
 
 @passage
 def sparse(r: Results) -> str:
-    return sparse_table(r, "spmm")
+    def row(shape: str) -> list[str]:
+        forms = (r.at("spmm", shape.replace("S*D", form)) for form in ("S*D", "St*D", "D*S", "D*St"))
+        name = re.sub(r"f32 S\*D (\S+) per-row (\d+) n (\d+) ", r"\1, \2, \3, ", shape)
+        return [name, *(f"{us(t['cumat'])} / {us(t.peer)}" for t in forms)]
+
+    header = "rows x cols, entries in a row, dense width, columns | `s * b` | `s' * b` | `a * s` | `a * s'`"
+    return table(header, map(row, r.of("spmm", "f32 S*D")))
 
 
 @passage
-def fresh(r: Results) -> str:
-    return sparse_table(r, "fresh")
+def hot_columns(r: Results) -> str:
+    t = r.at("spmm", "f32 St*D 200000x50000 per-row 20 n 1 zipf")
+    return (
+        f"With a transpose stored by `cumat_sparse_transpose`, the last row's `s' * b` takes "
+        f"{us(t['cumat-stored-transpose'])} us instead of {us(t['cumat'])}."
+    )
 
 
 @passage
@@ -364,16 +358,20 @@ def as_csr(r: Results) -> str:
 
 @passage
 def softmax(r: Results) -> str:
-    rows = ([shape, *cells(t, "cumat", "torch.softmax", "floor")] for shape, t in r.of("softmax", "f32", "f64").items())
+    rows = ([shape, *cells(t, "cumat", "torch.softmax", "floor")] for shape, t in r.of("softmax", "f32").items())
     return table("rows x cols | cumat | PyTorch | floor", rows)
 
 
 @passage
 def streaming(r: Results) -> str:
-    columns = [f"{kind} 16384x{cols} " for kind in ("f32", "f64") for cols in (4096, 4099)]
-    calls = (shape.removeprefix(columns[0]) for shape in r.of("stream", columns[0]))
-    rows = ([call, *(share_of_floor(r.at("stream", column + call)) for column in columns)] for call in calls)
-    return table("call | f32, 4,096 | f32, 4,099 | f64, 4,096 | f64, 4,099", rows)
+    def row(kind: str, cols: int) -> list[str]:
+        prefix = f"{kind} 16384x{cols} "
+        shares = {s.removeprefix(prefix): t["floor"] / t["cumat"] for s, t in r.of("stream", prefix).items()}
+        slow = ", ".join(f"{call} {share:.0%}" for call, share in shares.items() if share < 0.795)
+        return [f"{kind}, {cols:,}", str(len(shares)), f"{median(shares.values()):.0%}", slow]
+
+    rows = (row(kind, cols) for kind in ("f32", "f64") for cols in (4096, 4099))
+    return table("type, columns | calls | the median | those under 80%", rows)
 
 
 @passage
@@ -382,8 +380,9 @@ def portable(r: Results) -> str:
         geometric_mean(t.speed_up("cumat-portable") for t in r.of(op, "f32").values()) for op in ("batched", "reduce")
     )
     return paragraph(
-        f"Against the best of cuBLAS in f32, the geometric mean of its speed-up is {batches:.2f} on the batched shapes "
-        f"above and {sums:.2f} on the sums of products. On large products, each cell is our time and cuBLAS's:"
+        f"In f32, the portable mode is {batches:.2f} times as fast as the best of cuBLAS on the batched shapes, and "
+        f"{sums:.2f} times on the sums of products, as geometric means. On large products, each cell has our time and "
+        "then cuBLAS's:"
     )
 
 
