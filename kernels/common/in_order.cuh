@@ -32,7 +32,8 @@ __device__ void add_in_order(const Value *values, int count, int64_t stride, Add
         for (const Value &value : loaded)
             add(value);
     }
-#pragma unroll(Burst > 8 ? 4 : 1)
+    constexpr int unrolled = Burst > 8 ? 4 : 1;
+#pragma unroll unrolled
     for (; count > 0; count--, values += stride)
         add(*values);
 }
