@@ -11,9 +11,9 @@
 namespace
 {
 
-constexpr int together = SDDMM_PARTIALS; // So each lane ends with the sum of one entry.
-
-constexpr int static_bytes = sizeof(SampleTasks<together>) + 512; // With the room for its scan.
+constexpr int groups = sampling_threads / SDDMM_PARTIALS; // A group has a lane for each partial.
+constexpr int together = SDDMM_PARTIALS;                  // So each lane ends with the sum of one entry.
+constexpr int static_bytes = bytes_of_tasks<together>;
 
 // Block (x, y) has lines [x * lines, (x + 1) * lines) of b, and every gridDim.y-th row.
 struct Blocking {
@@ -24,7 +24,7 @@ struct Blocking {
     Blocking(const card *on, const sddmm_job &p, int64_t most_lines)
     {
         const int64_t fewest_ranges = ceil_div(p.b.lines, most_lines);
-        shares = max_i64(min_i64(on->multiprocessors / fewest_ranges, ceil_div(p.pattern.rows, sampling_groups)), 1);
+        shares = max_i64(min_i64(on->multiprocessors / fewest_ranges, ceil_div(p.pattern.rows, groups)), 1);
         lines = static_cast<int>(ceil_div(p.b.lines, round_up(fewest_ranges * shares, on->multiprocessors) / shares));
         ranges = ceil_div(p.b.lines, lines);
     }
@@ -76,8 +76,7 @@ __device__ void run_task(const sddmm_job &p, int64_t row, unsigned first_slot, u
     const auto *a = reinterpret_cast<const char *>(element_of<T>(p.a, 0, row, 0));
     const unsigned slot = first_slot + member;
     const int32_t col = slot < end_slot ? p.pattern.col[slot] : -1;
-    const int count =
-        __popc(__ballot_sync(whole_warp, col >= 0) >> (lane_of_thread() - member) & ((1U << together) - 1));
+    const auto count = static_cast<int>(min(end_slot - first_slot, unsigned{together}));
     const unsigned own_line = shared_window() + static_cast<unsigned>(col - first_line) * line_bytes;
     unsigned lines[together];
 #pragma unroll
@@ -91,9 +90,9 @@ __device__ void run_task(const sddmm_job &p, int64_t row, unsigned first_slot, u
 #pragma unroll 1
     for (; offset < line_bytes; offset += step)
         add_vectors<1>(chains, count, a, lines, offset);
-    const T sum = add_partials(chains);
+    const T sum = add_partials<together>(chains);
     if (slot < end_slot)
-        store_sample(p, row, slot, col >= 0, sum);
+        store_sample(p, row, slot, true, sum);
 }
 
 template <class T>
@@ -109,11 +108,12 @@ __global__ void __launch_bounds__(sampling_threads, 1)
         __syncthreads();
 #pragma unroll 1
         for (unsigned number = threadIdx.x / SDDMM_PARTIALS; __any_sync(whole_warp, number < tasks.count);
-             number += sampling_groups) {
+             number += groups) {
             const auto task = tasks[number];
             run_task<T>(p, top + int64_t{task.row} * gridDim.y, task.first, task.end, first_line);
         }
     }
+    scale_padding<T>(p);
 }
 
 int64_t most_lines(const card *on, const sddmm_job &p)
@@ -127,9 +127,8 @@ bool blocked_sddmm_pays(const card *on, const sddmm_job *p)
 {
     if (!is_wide(p->a) || !is_wide(p->b) || most_lines(on, *p) == 0)
         return false;
-    const double in_row_and_range = static_cast<double>(p->pattern.nnz) / static_cast<double>(p->pattern.rows) /
-                                    static_cast<double>(Blocking(on, *p, most_lines(on, *p)).ranges);
-    return in_row_and_range >= SPARSE_BLOCKED_SAMPLES_FROM && p->pattern.rows >= sampling_groups;
+    const auto ranges = static_cast<double>(Blocking(on, *p, most_lines(on, *p)).ranges);
+    return mean_row_entries(p->pattern) / ranges >= SPARSE_BLOCKED_SAMPLES_FROM && p->pattern.rows >= groups;
 }
 
 cudaError_t launch_blocked_sddmm(launch_site site, const sddmm_job *p)

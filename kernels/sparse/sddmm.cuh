@@ -17,8 +17,28 @@ __device__ void store_sample(const sddmm_job &p, int64_t row, int64_t slot, bool
     *c = is_entry ? blend(static_cast<T>(p.alpha), sum, beta, old) : beta * old;
 }
 
-// The blocks of the two kernels that go by ranges of columns. A group is SDDMM_PARTIALS neighbouring lanes.
-constexpr int sampling_threads = 1024, sampling_groups = sampling_threads / SDDMM_PARTIALS;
+// The blocks of the two kernels that go by ranges of columns.
+constexpr int sampling_threads = 1024;
+
+// ELL's padding is in no range of columns, so the whole grid shares it.
+template <class T>
+__device__ void scale_padding(const sddmm_job &p)
+{
+    const sparse_span &s = p.pattern;
+    const int64_t block = int64_t{blockIdx.y} * gridDim.x + blockIdx.x, blocks = int64_t{gridDim.y} * gridDim.x;
+    const int64_t end = s.starts ? 0 : s.nnz;
+    for (int64_t slot = block * sampling_threads + threadIdx.x; slot < end; slot += blocks * sampling_threads) {
+        if (s.col[slot] < 0)
+            store_sample(p, row_of(s, slot), slot, false, T{0});
+    }
+}
+
+// If the host does not know how many slots are padding, it counts them as entries.
+inline double mean_row_entries(const sparse_span &s)
+{
+    const int64_t entries = s.entries == UNKNOWN_ENTRIES ? s.nnz : s.entries;
+    return static_cast<double>(min_i64(entries, s.rows * s.cols)) / static_cast<double>(s.rows);
+}
 
 // The entries that some rows have in a range of columns, cut into tasks of up to `Length` entries of one row. They are
 // numbered so that a block can share them evenly however the rows differ. The full tasks come first, row by row, and
@@ -36,7 +56,7 @@ struct SampleTasks {
     unsigned full, count;
 
     // The whole block must call it, each thread with a row, which may be past the last. As unsigned numbers, padding's
-    // columns come after all the others, so the last range takes it.
+    // columns come after every range.
     __device__ void find(const sparse_span &s, int64_t row, int64_t first_col, int64_t end_col)
     {
         using Scan = cub::BlockScan<unsigned, sampling_threads, cub::BLOCK_SCAN_WARP_SCANS>;
@@ -46,7 +66,7 @@ struct SampleTasks {
         unsigned own_first = row_begin(&s, min(row, s.rows));
         own_first += count_below(cols + own_first, row_end - own_first, first_col);
         const auto most = static_cast<unsigned>(min(int64_t{row_end - own_first}, end_col - first_col));
-        const unsigned own_end = end_col >= s.cols ? row_end : own_first + count_below(cols + own_first, most, end_col);
+        const unsigned own_end = own_first + count_below(cols + own_first, most, end_col);
         unsigned own_before = 0, all = 0;
         __syncthreads();
         if (threadIdx.x < Length)
@@ -85,16 +105,20 @@ struct SampleTasks {
     }
 };
 
-// Adds in pairs the partials of SDDMM_PARTIALS entries, which as many neighbouring lanes hold. In every round a lane
-// keeps half of its entries and hands over the others, and lane e is left with entry e.
-template <class T>
+// The static shared memory of a kernel that has such tasks, with the room for their scan.
+template <int Length>
+constexpr int bytes_of_tasks = sizeof(SampleTasks<Length>) + 512;
+
+// Adds in pairs the partials of `Lanes` entries, which as many neighbouring lanes hold. In every round a lane keeps
+// half of its entries and hands over the others, and lane e is left with entry e.
+template <int Lanes, class T>
 __device__ T add_partials(T *chains)
 {
 #pragma unroll
-    for (int distance = 1; distance < SDDMM_PARTIALS; distance *= 2) {
+    for (int distance = 1; distance < Lanes; distance *= 2) {
         const bool is_right = (lane_of_thread() & distance) != 0;
 #pragma unroll
-        for (int i = 0; i < SDDMM_PARTIALS / (2 * distance); i++) {
+        for (int i = 0; i < Lanes / (2 * distance); i++) {
             const T given = is_right ? chains[2 * i] : chains[2 * i + 1];
             chains[i] = (is_right ? chains[2 * i + 1] : chains[2 * i]) + __shfl_xor_sync(whole_warp, given, distance);
         }

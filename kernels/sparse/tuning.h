@@ -128,15 +128,16 @@ enum {
 #define SPARSE_BLOCKED_FROM_DENSITY 0.05
 #define SPARSE_BLOCKED_FROM_USE 0.65
 
-/* The blocked SDDMM needs this many entries in a row and a range of columns, and the tiled one this many in a row of a
- * tile. On an H200:
+/* The blocked SDDMM needs this many entries in a row and a range of columns. The tiled one needs this many for each
+ * line that a tile copies.
  *
  *     sparse          row   width   blocked   tiled   usual
- *     4096 x 4096     400     512       177     339     443
- *     4096 x 4096      80     512        72      85      97
- *     4096 x 4096      40     512        54      49      57
- *     16384 x 16384    64     256       266     184     199
- *     16384 x 16384    32    1024       659     391     343
+ *     4096 x 4096     400     512       178     307     485
+ *     4096 x 4096      80     512        75      81     105
+ *     8192 x 8192      64    1024       384     231     307
+ *     8192 x 8192      32    1024       280     160     166
+ *     8192 x 8192      24    1024       171     139     134
+ *     16384 x 16384    32    1024       712     484     425
  */
 #define SPARSE_BLOCKED_SAMPLES_FROM 1.2
-#define SPARSE_TILED_SAMPLES_FROM_USES 1.5
+#define SPARSE_TILED_SAMPLES_FROM 1.2

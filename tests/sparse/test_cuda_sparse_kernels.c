@@ -17,7 +17,7 @@ static cumat_type type_of(int variant)
     return variant & 1 ? CUMAT_F64 : CUMAT_F32;
 }
 
-/* A row has up to `usual` entries, except that every 1,000th has up to `most`. */
+/* A row has up to `usual` entries, except that every 1,000th has up to `most`. Low columns are more common. */
 static cumat_sparse *random_matrix(int variant, int64_t rows, int64_t cols, int64_t usual, int64_t most)
 {
     const bool is_csr = (variant & 2) == 0;
@@ -26,7 +26,7 @@ static cumat_sparse *random_matrix(int variant, int64_t rows, int64_t cols, int6
     for (int64_t row = 0; row < rows; row++) {
         const int64_t length = random_between(0, row % 1000 == 7 ? most : usual);
         for (int64_t slot = 0; slot < most; slot++)
-            columns[row * most + slot] = slot < length ? (double)random_between(0, cols - 1) : -1;
+            columns[row * most + slot] = slot < length ? (double)random_between(0, random_between(0, cols - 1)) : -1;
     }
     const cumat_matrix *slots = with_values(CUMAT_I32, 1, rows, most, columns);
     free(columns);
@@ -81,10 +81,12 @@ static void blocked_samples(int variant)
     sample(variant, random_matrix(variant, 1100, 1500, 350, 1200), 1100, 1500, variant & 4 ? 300 : 36);
 }
 
+/* A line ends in the first or the second half of the partials. The leftmost tiles take several passes. */
 static void tiled_samples(int variant)
 {
-    const int64_t rows = 4100, cols = 4300, usual = variant & 2 ? 64 : 120;
-    sample(variant, random_matrix(variant, rows, cols, usual, 1200), rows, cols, variant & 1 ? 770 : 1540);
+    const int64_t rows = 4100, cols = 4300, line_bytes = 6144 + (variant & 4 ? 80 : 16);
+    const int64_t width = line_bytes / cumat_type_size(type_of(variant));
+    sample(variant, random_matrix(variant, rows, cols, 120, 1200), rows, cols, width);
 }
 
 static const struct {
