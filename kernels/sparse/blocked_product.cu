@@ -22,6 +22,16 @@ constexpr int line_bytes = warp_threads * VECTOR_BYTES;
 template <class T>
 constexpr int slab_width = line_bytes / sizeof(T);
 
+// The blocks of a slab take bundles of rows in turn, so that they share the long rows even if those are neighbours.
+// Where c is taken by columns, a bundle's elements still fill a sector of memory.
+struct BlockRows {
+    static constexpr int bundle = 8;
+    int64_t block, blocks;
+
+    // The number in the matrix of one of the block's rows. It may be past the last.
+    __device__ int64_t operator[](int row) const { return (row / bundle * blocks + block) * bundle + row % bundle; }
+};
+
 // A row's next 32 entries.
 template <class T>
 struct alignas(VECTOR_BYTES) Window {
@@ -135,12 +145,12 @@ struct Sums {
 // Deals the block's rows to the warps by their lengths, so that the warp with the longest also has the shortest. The
 // whole block must call it.
 template <class T>
-__device__ void deal_rows(const sparse_span &s, int64_t first_row, Window<T> *windows)
+__device__ void deal_rows(const sparse_span &s, BlockRows own_rows, Window<T> *windows)
 {
     __shared__ unsigned lengths[block_rows];
     const auto row = static_cast<int>(threadIdx.x);
-    const unsigned first = row_begin(&s, min(first_row + min(row, block_rows), s.rows));
-    const unsigned end = row_begin(&s, min(first_row + min(row, block_rows) + 1, s.rows));
+    const unsigned first = row_begin(&s, min(own_rows[row], s.rows));
+    const unsigned end = row_begin(&s, min(own_rows[row] + 1, s.rows));
     if (row < block_rows)
         lengths[row] = end - first;
     __syncthreads();
@@ -169,7 +179,7 @@ __device__ void start_stage(const line_span &b, int64_t first_element, int first
 
 // The results go through shared memory, so that the stores coalesce whether c is taken by rows or by columns.
 template <class T>
-__device__ void store_block(const SparseProduct<T> &p, int64_t first_row, int64_t first_element,
+__device__ void store_block(const SparseProduct<T> &p, BlockRows own_rows, int64_t first_element,
                             Sums<T> (&sums)[warp_rows])
 {
     constexpr int pitch = slab_width<T> + 1;
@@ -193,8 +203,8 @@ __device__ void store_block(const SparseProduct<T> &p, int64_t first_row, int64_
     for (int at = static_cast<int>(threadIdx.x); at < block_rows * slab_width<T>; at += block_warps * warp_threads) {
         const int row = by_columns ? at % block_rows : at / slab_width<T>;
         const int element = by_columns ? at / block_rows : at % slab_width<T>;
-        if (first_row + row < p.s.rows && first_element + element < p.c.width)
-            p.store(first_row + row, first_element + element, tile[row * pitch + element]);
+        if (own_rows[row] < p.s.rows && first_element + element < p.c.width)
+            p.store(own_rows[row], first_element + element, tile[row * pitch + element]);
     }
 }
 
@@ -205,11 +215,12 @@ __global__ void __launch_bounds__(block_warps *warp_threads, 1)
 {
     int64_t block = blockIdx.x;
     const int64_t first_element = blocks_in_slab.divide(block) * slab_width<T>;
+    const BlockRows own_rows = {block, blocks_in_slab.value()};
     const int warp = static_cast<int>(threadIdx.x) / warp_threads;
     Window<T> *windows = shared_memory<Window<T>>() + warp;
     unsigned stage = shared_window() + block_rows * sizeof(Window<T>), next_stage = stage + lines * line_bytes;
     start_stage<T>(p.b, first_element, 0, lines, stage);
-    deal_rows(p.s, block * block_rows, shared_memory<Window<T>>());
+    deal_rows(p.s, own_rows, shared_memory<Window<T>>());
 #pragma unroll
     for (int r = 0; r < warp_rows; r++) {
         Window<T> &window = windows[r * block_warps];
@@ -231,7 +242,7 @@ __global__ void __launch_bounds__(block_warps *warp_threads, 1)
         stage = next_stage;
         next_stage = used;
     }
-    store_block(p, block * block_rows, first_element, sums);
+    store_block(p, own_rows, first_element, sums);
 }
 
 template <class T>
