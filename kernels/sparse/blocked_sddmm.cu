@@ -3,9 +3,9 @@
 //
 // Here a block keeps a range of b's lines in shared memory, and takes all the entries in those columns from its share
 // of the rows. A group of lanes computes up to eight entries of one row together, so that they share the loads of the
-// row's line of a.
+// row's line of a. If one range has too many of the entries, the blocks share the slots evenly instead.
 #include "kernels/common/async_copy.cuh"
-#include "kernels/sparse/sddmm.cuh"
+#include "kernels/sparse/sddmm_ranges.cuh"
 #include "kernels/sparse/tuning.h"
 
 namespace
@@ -97,11 +97,16 @@ __device__ void run_task(const sddmm_job &p, int64_t row, unsigned first_slot, u
 
 template <class T>
 __global__ void __launch_bounds__(sampling_threads, 1)
-    blocked_sddmm_kernel(const __grid_constant__ sddmm_job p, const int lines)
+    blocked_sddmm_kernel(const __grid_constant__ sddmm_job p, const int lines, const float max_fraction)
 {
     __shared__ SampleTasks<together> tasks;
     const int64_t first_line = int64_t{blockIdx.x} * lines;
     start_staging<T>(p.b, first_line, static_cast<int>(min(p.b.lines - first_line, int64_t{lines})));
+    if (has_crowded_range(p.pattern, lines, max_fraction, tasks.before)) {
+        await_copy_groups<0>(); // No copy to shared memory may outlive the block.
+        sample_without_ranges<T>(p);
+        return;
+    }
     for (int64_t top = blockIdx.y; top < p.pattern.rows; top += int64_t{sampling_threads} * gridDim.y) {
         tasks.find(p.pattern, top + int64_t{threadIdx.x} * gridDim.y, first_line, first_line + lines);
         await_copy_groups<0>();
@@ -138,7 +143,9 @@ cudaError_t launch_blocked_sddmm(launch_site site, const sddmm_job *p)
                  static_cast<int>(blocking.lines * p->b.width * cumat_type_size(p->b.type))};
     grid.static_shared_bytes = static_bytes;
     grid.layers = static_cast<unsigned>(blocking.shares);
+    const float max_fraction =
+        max_fraction_of_range(site.card, blocking.ranges, blocking.shares, SPARSE_BLOCKED_SAMPLES_UP_TO_IMBALANCE);
     return with_floating_type(p->c.type, [&](auto element) {
-        return launch(site, grid, blocked_sddmm_kernel<decltype(element)>, *p, blocking.lines);
+        return launch(site, grid, blocked_sddmm_kernel<decltype(element)>, *p, blocking.lines, max_fraction);
     });
 }

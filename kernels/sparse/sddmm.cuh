@@ -4,8 +4,6 @@
 #include "kernels/common/lines.cuh"
 #include "kernels/sparse/sparse.cuh"
 
-#include <cub/block/block_scan.cuh>
-
 // c is one row for CSR. For ELL it has a row for each sparse row, and there may be gaps between those. Padding is only
 // scaled by beta.
 template <class T>
@@ -17,111 +15,39 @@ __device__ void store_sample(const sddmm_job &p, int64_t row, int64_t slot, bool
     *c = is_entry ? blend(static_cast<T>(p.alpha), sum, beta, old) : beta * old;
 }
 
-// The blocks of the two kernels that go by ranges of columns.
-constexpr int sampling_threads = 1024;
-
-// ELL's padding is in no range of columns, so the whole grid shares it.
-template <class T>
-__device__ void scale_padding(const sddmm_job &p)
+// SDDMM_PARTIALS neighbouring lanes take one slot, unless it is `end` or later. They take the lines' vectors in turn,
+// so together they read whole cache lines, and then add their partials in pairs with shuffles. That is the order of
+// spec/sparse.h. The whole warp must call it.
+template <class T, class Sum, bool Wide>
+__device__ void sample_slot(const sddmm_job &p, int64_t slot, int64_t end)
 {
+    constexpr int length = vector_length<T>;
     const sparse_span &s = p.pattern;
-    const int64_t block = int64_t{blockIdx.y} * gridDim.x + blockIdx.x, blocks = int64_t{gridDim.y} * gridDim.x;
-    const int64_t end = s.starts ? 0 : s.nnz;
-    for (int64_t slot = block * sampling_threads + threadIdx.x; slot < end; slot += blocks * sampling_threads) {
-        if (s.col[slot] < 0)
-            store_sample(p, row_of(s, slot), slot, false, T{0});
-    }
-}
-
-// If the host does not know how many slots are padding, it counts them as entries.
-inline double mean_row_entries(const sparse_span &s)
-{
-    const int64_t entries = s.entries == UNKNOWN_ENTRIES ? s.nnz : s.entries;
-    return static_cast<double>(min_i64(entries, s.rows * s.cols)) / static_cast<double>(s.rows);
-}
-
-// The entries that some rows have in a range of columns, cut into tasks of up to `Length` entries of one row. They are
-// numbered so that a block can share them evenly however the rows differ. The full tasks come first, row by row, and
-// then what is left of each row, by length. So the groups of a warp have tasks of about one length.
-template <int Length>
-struct SampleTasks {
-    struct Task {
-        unsigned row;        // The number of the thread that found it.
-        unsigned first, end; // The slots. The row's later tasks are among them too.
-    };
-
-    unsigned before[sampling_threads], first[sampling_threads], end[sampling_threads]; // For each row.
-    uint16_t with_rest[Length > 1 ? sampling_threads : 1]; // The rows that have a shorter task.
-    unsigned rests[Length];                                // How many of those have each length.
-    unsigned full, count;
-
-    // The whole block must call it, each thread with a row, which may be past the last. As unsigned numbers, padding's
-    // columns come after every range.
-    __device__ void find(const sparse_span &s, int64_t row, int64_t first_col, int64_t end_col)
-    {
-        using Scan = cub::BlockScan<unsigned, sampling_threads, cub::BLOCK_SCAN_WARP_SCANS>;
-        __shared__ typename Scan::TempStorage room;
-        const auto *cols = reinterpret_cast<const unsigned *>(s.col);
-        const unsigned row_end = row_begin(&s, min(row + 1, s.rows));
-        unsigned own_first = row_begin(&s, min(row, s.rows));
-        own_first += count_below(cols + own_first, row_end - own_first, first_col);
-        const auto most = static_cast<unsigned>(min(int64_t{row_end - own_first}, end_col - first_col));
-        const unsigned own_end = own_first + count_below(cols + own_first, most, end_col);
-        unsigned own_before = 0, all = 0;
-        __syncthreads();
-        if (threadIdx.x < Length)
-            rests[threadIdx.x] = 0;
-        Scan(room).ExclusiveSum((own_end - own_first) / Length, own_before, all);
-        before[threadIdx.x] = own_before;
-        first[threadIdx.x] = own_first;
-        end[threadIdx.x] = own_end;
-        __syncthreads();
-        // The order among equal lengths is not deterministic, but no result depends on it.
-        const unsigned rest = (own_end - own_first) % Length;
-        unsigned place = rest > 0 ? atomicAdd(&rests[rest], 1U) : 0, all_rests = 0;
-        __syncthreads();
-        for (unsigned length = 1; length < Length; length++) {
-            place += length > rest ? rests[length] : 0;
-            all_rests += rests[length];
-        }
-        if (rest > 0)
-            with_rest[place] = static_cast<uint16_t>(threadIdx.x);
-        if (threadIdx.x == 0)
-            full = all, count = all + all_rests;
-        __syncthreads();
-    }
-
-    // From `count` on, a task has no slots.
-    __device__ Task operator[](unsigned number) const
-    {
-        if (number >= count)
-            return {};
-        if (Length > 1 && number >= full) {
-            const unsigned row = with_rest[number - full];
-            return {row, end[row] - (end[row] - first[row]) % Length, end[row]};
-        }
-        const unsigned row = count_below(before, sampling_threads, int64_t{number} + 1) - 1;
-        return {row, first[row] + (number - before[row]) * Length, end[row]};
-    }
-};
-
-// The static shared memory of a kernel that has such tasks, with the room for their scan.
-template <int Length>
-constexpr int bytes_of_tasks = sizeof(SampleTasks<Length>) + 512;
-
-// Adds in pairs the partials of `Lanes` entries, which as many neighbouring lanes hold. In every round a lane keeps
-// half of its entries and hands over the others, and lane e is left with entry e.
-template <int Lanes, class T>
-__device__ T add_partials(T *chains)
-{
+    const int own_partial = lane_of_thread() % SDDMM_PARTIALS;
+    const int32_t col = slot < end ? s.col[slot] : -1;
+    const unsigned row = slot < end ? row_of(s, slot) : 0;
+    Sum sum = 0;
+    if (col >= 0) {
+        const T *a = element_of<T>(p.a, 0, row, 0);
+        const T *b = element_of<T>(p.b, 0, col, 0);
+#pragma unroll 4
+        for (int64_t first = own_partial * length; first < p.a.width; first += SDDMM_PARTIALS * length) {
+            if constexpr (Wide) {
+                const auto x = *reinterpret_cast<const Pack<T, length> *>(a + first);
+                const auto y = *reinterpret_cast<const Pack<T, length> *>(b + first);
 #pragma unroll
-    for (int distance = 1; distance < Lanes; distance *= 2) {
-        const bool is_right = (lane_of_thread() & distance) != 0;
+                for (int i = 0; i < length; i++)
+                    sum = fma(Sum{x.at[i]}, Sum{y.at[i]}, sum);
+            } else {
 #pragma unroll
-        for (int i = 0; i < Lanes / (2 * distance); i++) {
-            const T given = is_right ? chains[2 * i] : chains[2 * i + 1];
-            chains[i] = (is_right ? chains[2 * i + 1] : chains[2 * i]) + __shfl_xor_sync(whole_warp, given, distance);
+                for (int64_t i = first; i < first + length; i++)
+                    sum =
+                        i < p.a.width ? fma(Sum{a[i * p.a.element_stride]}, Sum{b[i * p.b.element_stride]}, sum) : sum;
+            }
         }
     }
-    return chains[0];
+    for (int distance = 1; distance < SDDMM_PARTIALS; distance *= 2)
+        sum += __shfl_xor_sync(whole_warp, sum, distance);
+    if (slot < end && own_partial == 0)
+        store_sample(p, row, slot, col >= 0, static_cast<T>(sum));
 }

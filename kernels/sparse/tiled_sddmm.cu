@@ -7,8 +7,10 @@
 //
 // A slab's terms belong to half of the partials of spec/sparse.h. So a group of four lanes goes along an entry's lines
 // twice, once for each half of the partials, and the halves meet in the last addition.
+//
+// If one range of columns has too many of the entries, the blocks give up their tiles and share the slots evenly.
 #include "kernels/common/async_copy.cuh"
-#include "kernels/sparse/sddmm.cuh"
+#include "kernels/sparse/sddmm_ranges.cuh"
 #include "kernels/sparse/tuning.h"
 
 #include <algorithm>
@@ -114,13 +116,17 @@ __device__ void add_stage(T (&chains)[Entries], const unsigned (&lines)[Entries]
 // A line must have at least two slabs.
 template <class T>
 __global__ void __launch_bounds__(sampling_threads, 1)
-    tiled_sddmm_kernel(const __grid_constant__ sddmm_job p, const Tile tile)
+    tiled_sddmm_kernel(const __grid_constant__ sddmm_job p, const Tile tile, const float max_fraction)
 {
     constexpr int group_entries = sets<T> * group_lanes, slab = group_lanes * vector_length<T>;
     __shared__ SampleTasks<1> entries;
+    if (has_crowded_range(p.pattern, tile.cols, max_fraction, entries.before)) {
+        sample_without_ranges<T>(p);
+        return;
+    }
     const auto in_pattern = [](unsigned row) { return blockIdx.x + int64_t{row} * gridDim.x; };
-    const int64_t left = int64_t{blockIdx.y} * tile.cols;
-    entries.find(p.pattern, in_pattern(threadIdx.x), left, left + tile.cols);
+    const int64_t first_col = int64_t{blockIdx.y} * tile.cols;
+    entries.find(p.pattern, in_pattern(threadIdx.x), first_col, first_col + tile.cols);
     const int member = lane_of_thread() % group_lanes, in_slab = member * vector_length<T>;
     const int width = static_cast<int>(p.a.width);
     const Copier<T> copier(p, tile);
@@ -129,7 +135,7 @@ __global__ void __launch_bounds__(sampling_threads, 1)
     for (unsigned first = 0; first < entries.count; first += groups * group_entries) {
         copier.start_copies(next_stage, in_slab);
         // Entries are dealt to the groups in turn, so that all have about as many.
-        const unsigned left_per_group = (entries.count - first + groups - 1) / groups;
+        const unsigned remaining_per_group = (entries.count - first + groups - 1) / groups;
         const auto own_entry = [&](int set) {
             return entries[first + (set * group_lanes + member) * groups + threadIdx.x / group_lanes];
         };
@@ -138,7 +144,8 @@ __global__ void __launch_bounds__(sampling_threads, 1)
         for (int set = 0; set < sets<T>; set++) {
             const auto [row, slot, end] = own_entry(set);
             // A missing entry stands at the corner.
-            const unsigned own = slot < end ? pack_lines(row, static_cast<unsigned>(p.pattern.col[slot] - left)) : 0;
+            const unsigned own =
+                slot < end ? pack_lines(row, static_cast<unsigned>(p.pattern.col[slot] - first_col)) : 0;
 #pragma unroll
             for (int e = 0; e < group_lanes; e++)
                 lines[set * group_lanes + e] = __shfl_sync(whole_warp, own, e, group_lanes);
@@ -160,7 +167,7 @@ __global__ void __launch_bounds__(sampling_threads, 1)
                 if (next + in_slab < width)
                     copier.start_copies(next_stage, next + in_slab);
                 if (start + in_slab < width)
-                    add_stage(chains, lines, left_per_group, stage);
+                    add_stage(chains, lines, remaining_per_group, stage);
             }
 #pragma unroll
             for (int set = 0; set < sets<T>; set++) {
@@ -222,6 +229,9 @@ cudaError_t launch_tiled_sddmm(launch_site site, const sddmm_job *p)
     const Tile tile = choose_tile(site.card, *p);
     Grid grid = {ceil_div(p->pattern.rows, tile.rows), sampling_threads, 2 * tile.stage_bytes(), static_bytes};
     grid.layers = static_cast<unsigned>(ceil_div(p->pattern.cols, tile.cols));
-    return with_floating_type(
-        p->c.type, [&](auto element) { return launch(site, grid, tiled_sddmm_kernel<decltype(element)>, *p, tile); });
+    const float max_fraction =
+        max_fraction_of_range(site.card, grid.layers, grid.blocks, SPARSE_TILED_SAMPLES_UP_TO_IMBALANCE);
+    return with_floating_type(p->c.type, [&](auto element) {
+        return launch(site, grid, tiled_sddmm_kernel<decltype(element)>, *p, tile, max_fraction);
+    });
 }

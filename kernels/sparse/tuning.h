@@ -141,3 +141,16 @@ enum {
  */
 #define SPARSE_BLOCKED_SAMPLES_FROM 1.2
 #define SPARSE_TILED_SAMPLES_FROM 1.2
+
+/* Those two kernels give up their ranges of columns if each of a range's blocks would have this many times a
+ * multiprocessor's mean work. Their estimate has a margin for chance, so on these shapes they switch at a skew of about
+ * 5.8 and 1.9. Here the first columns are `skew` times as common as the mean.
+ *
+ *     kernel    sparse        row   width   skew   by ranges   without
+ *     blocked   4096 x 4096   400     512      3         410       536
+ *     blocked   4096 x 4096   400     512      5         602       535
+ *     tiled     8192 x 8192    64    1024    1.5         348       392
+ *     tiled     8192 x 8192    64    1024      2         418       390
+ */
+#define SPARSE_BLOCKED_SAMPLES_UP_TO_IMBALANCE 4.5
+#define SPARSE_TILED_SAMPLES_UP_TO_IMBALANCE 1.5

@@ -17,8 +17,24 @@ static cumat_type type_of(int variant)
     return variant & 1 ? CUMAT_F64 : CUMAT_F32;
 }
 
-/* A row has up to `usual` entries, except that every 1,000th has up to `most`. Low columns are more common. */
-static cumat_sparse *random_matrix(int variant, int64_t rows, int64_t cols, int64_t usual, int64_t most)
+typedef int64_t column_law(int64_t cols);
+
+/* The first columns are twice as common as the mean. */
+static int64_t sloping(int64_t cols)
+{
+    const int64_t one = random_between(0, cols - 1), other = random_between(0, cols - 1);
+    return one < other ? one : other;
+}
+
+/* Most of the entries are in the first sixteenth of the columns. */
+static int64_t crowded(int64_t cols)
+{
+    return random_between(0, random_between(0, 3) > 0 ? cols / 16 : cols - 1);
+}
+
+/* A row has up to `usual` entries, except that every 1,000th has up to `most`. */
+static cumat_sparse *random_matrix(int variant, column_law *law, int64_t rows, int64_t cols, int64_t usual,
+                                   int64_t most)
 {
     const bool is_csr = (variant & 2) == 0;
     most = is_csr ? most : usual;
@@ -26,7 +42,7 @@ static cumat_sparse *random_matrix(int variant, int64_t rows, int64_t cols, int6
     for (int64_t row = 0; row < rows; row++) {
         const int64_t length = random_between(0, row % 1000 == 7 ? most : usual);
         for (int64_t slot = 0; slot < most; slot++)
-            columns[row * most + slot] = slot < length ? (double)random_between(0, random_between(0, cols - 1)) : -1;
+            columns[row * most + slot] = slot < length ? (double)law(cols) : -1;
     }
     const cumat_matrix *slots = with_values(CUMAT_I32, 1, rows, most, columns);
     free(columns);
@@ -53,14 +69,14 @@ static void narrow_product(int variant)
 {
     const int64_t width = 1 + variant / 2 % 4, rows = INT64_C(200) * card.processors / width + 3, cols = 300000;
     const int64_t longest = variant % 3 == 0 ? 64 : 9;
-    multiply(variant, random_matrix(variant, rows, cols, longest, longest), rows, cols, width);
+    multiply(variant, random_matrix(variant, sloping, rows, cols, longest, longest), rows, cols, width);
 }
 
 static void blocked_product(int variant)
 {
     const int64_t slabs = 4, rows = card.processors / slabs * 128 - 5, cols = 1500;
     const int64_t width = slabs * 512 / cumat_type_size(type_of(variant)) - 4;
-    multiply(variant, random_matrix(variant, rows, cols, 350, 1200), rows, cols, width);
+    multiply(variant, random_matrix(variant, sloping, rows, cols, 350, 1200), rows, cols, width);
 }
 
 static void sample(int variant, cumat_sparse *s, int64_t rows, int64_t cols, int64_t width)
@@ -76,17 +92,39 @@ static void sample(int variant, cumat_sparse *s, int64_t rows, int64_t cols, int
     cumat_sparse_destroy(s);
 }
 
-static void blocked_samples(int variant)
+static void sample_in_blocks(int variant, column_law *law)
 {
-    sample(variant, random_matrix(variant, 1100, 1500, 350, 1200), 1100, 1500, variant & 4 ? 300 : 36);
+    sample(variant, random_matrix(variant, law, 1100, 1500, 350, 1200), 1100, 1500, variant & 4 ? 300 : 36);
 }
 
-/* A line ends in the first or the second half of the partials. The leftmost tiles take several passes. */
+/* A line ends in the first or the second half of the partials. With sloping columns, the leftmost tiles take
+ * several passes. */
+static void sample_in_tiles(int variant, column_law *law)
+{
+    const int64_t rows = 5500, cols = 15000, line_bytes = 2048 + (variant & 4 ? 80 : 16);
+    const int64_t width = line_bytes / cumat_type_size(type_of(variant));
+    sample(variant, random_matrix(variant, law, rows, cols, 300, 900), rows, cols, width);
+}
+
+static void blocked_samples(int variant)
+{
+    sample_in_blocks(variant, sloping);
+}
+
 static void tiled_samples(int variant)
 {
-    const int64_t rows = 4100, cols = 4300, line_bytes = 6144 + (variant & 4 ? 80 : 16);
-    const int64_t width = line_bytes / cumat_type_size(type_of(variant));
-    sample(variant, random_matrix(variant, rows, cols, 120, 1200), rows, cols, width);
+    sample_in_tiles(variant, sloping);
+}
+
+/* On crowded columns, both kernels give up their ranges of columns. */
+static void crowded_blocked_samples(int variant)
+{
+    sample_in_blocks(variant, crowded);
+}
+
+static void crowded_tiled_samples(int variant)
+{
+    sample_in_tiles(variant, crowded);
 }
 
 static const struct {
@@ -95,7 +133,9 @@ static const struct {
 } kernels[] = {{narrow_product, "narrow sparse"},
                {blocked_product, "blocked sparse"},
                {blocked_samples, "blocked sampled"},
-               {tiled_samples, "tiled sampled"}};
+               {tiled_samples, "tiled sampled"},
+               {crowded_blocked_samples, "blocked sampled"},
+               {crowded_tiled_samples, "tiled sampled"}};
 
 START_TEST(each_kernel_has_the_bits_of_the_cpu)
 {
@@ -110,7 +150,7 @@ START_TEST(each_kernel_has_the_bits_of_the_cpu)
 static void samples_of_padded_rows(int variant)
 {
     const int64_t rows = 4, cols = 3, slots = 8000;
-    sample(variant, random_matrix(variant, rows, cols, slots, slots), rows, cols, variant & 4 ? 512 : 4);
+    sample(variant, random_matrix(variant, sloping, rows, cols, slots, slots), rows, cols, variant & 4 ? 512 : 4);
 }
 
 START_TEST(a_pattern_may_have_far_more_slots_than_columns)
